@@ -1,0 +1,120 @@
+"""Every method by name, with its options. The code is imported only when a method runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from dacli.errors import UsageError
+
+Kind = Literal["strategy", "labeler", "objective"]
+Need = Literal["logits", "source", "images"]
+
+EFTL = "He, Liu and Yin, Enhancing Semi-supervised Domain Adaptation via Effective Target Labeling, AAAI 2024"  # noqa: E501
+MME = "Saito et al., Semi-supervised Domain Adaptation via Minimax Entropy, ICCV 2019"
+
+
+class Settings(BaseModel):
+    """A table of a recipe."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class NdnsOptions(Settings):
+    alpha: float = Field(0.1, ge=0, description="weight of the normalised out-degree")
+    margin: bool = Field(True, description="add the model's uncertainty to the score")
+    m1: int = Field(0, ge=0, description="accepted neighbours; 0 means max(n // 3K, 10)")
+    hops: int = Field(2, ge=0, description="edges along which a pick suppresses other rows")
+
+
+class CcOptions(Settings):
+    per_class: int = Field(0, ge=0, description="rows ranked per class; 0 means max(M2, 5)")
+    temperature: float = Field(0.05, gt=0, description="of the k-means probabilities")
+    steps: int = Field(3, ge=0, description="k-means steps")
+    shrinkage: float = Field(0.1, gt=0, le=1, description="of the covariance toward a sphere")
+
+
+class ConfidenceOptions(Settings):
+    threshold: float = Field(0.9, ge=0, le=1, description="top probability that a row must pass")
+
+
+class EntropyOptions(Settings):
+    weight: float = Field(0.1, ge=0, description="of the entropy term")
+
+
+class FixmmeOptions(EntropyOptions):
+    threshold: float = Field(0.85, ge=0, le=1, description="top probability that a row must pass")
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    kind: Kind
+    code: str
+    summary: str
+    needs: tuple[Need, ...] = ()
+    options: type[Settings] = Settings
+    paper: str | None = None
+
+    def load(self) -> Callable[..., Any]:
+        return resolve_name(f"dacli.{self.code}")
+
+
+_METHODS = [
+    Method(
+        "ndns", "strategy", "strategies.ndns:ndns",
+        "Uncertain rows at the centres of neighbourhoods, one per neighbourhood",
+        ("logits",), NdnsOptions, EFTL,
+    ),
+    Method("random", "strategy", "strategies.baselines:random", "A uniform sample"),
+    Method(
+        "entropy", "strategy", "strategies.baselines:entropy",
+        "The highest entropy of the prediction", ("logits",),
+    ),
+    Method(
+        "margin", "strategy", "strategies.baselines:margin",
+        "The smallest gap between the two likeliest classes", ("logits",),
+    ),
+    Method(
+        "cc", "labeler", "labelers.cc:cc",
+        "The few rows per class on which k-means and a Gaussian mixture agree",
+        ("logits",), CcOptions, EFTL,
+    ),
+    Method(
+        "confidence", "labeler", "labelers.confidence:confidence",
+        "Every prediction above a threshold", ("logits",), ConfidenceOptions, EFTL,
+    ),
+    Method(
+        "supervised", "objective", "objectives.supervised:supervised",
+        "Cross-entropy on the source and the labelled target",
+    ),
+    Method(
+        "ent", "objective", "objectives.entropy:ent",
+        "Supervised, and lower the entropy on the unlabelled target",
+        ("source",), EntropyOptions, MME,
+    ),
+    Method(
+        "mme", "objective", "objectives.entropy:mme",
+        "Supervised, and an entropy that the last layer raises and the features lower",
+        ("source",), EntropyOptions, MME,
+    ),
+    Method(
+        "fixmme", "objective", "objectives.fixmatch:fixmme",
+        "MME, and strong views learn the confident predictions of weak views",
+        ("source", "images"), FixmmeOptions, EFTL,
+    ),
+]  # fmt: skip
+METHODS = {method.name: method for method in _METHODS}
+
+
+def methods_of(kind: Kind) -> list[Method]:
+    return [method for method in _METHODS if method.kind == kind]
+
+
+def find_method(name: str, kind: Kind) -> Method:
+    if name in METHODS and METHODS[name].kind == kind:
+        return METHODS[name]
+    choices = ", ".join(method.name for method in methods_of(kind))
+    raise UsageError(f"There is no {kind} {name!r}. Choose from: {choices}.")

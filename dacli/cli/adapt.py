@@ -1,0 +1,60 @@
+from typing import Annotated
+
+import dacli
+from dacli.cli import options as o
+from dacli.cli.console import (
+    report_progress,
+)
+from dacli.progress import log
+
+
+def adapt(
+    model: Annotated[str, o.argument("MODEL", "The model to go on from.")],
+    target: o.Target,
+    output: o.Output,
+    source: o.Source = None,
+    labels: o.Labels = None,
+    objective: o.Objective = None,
+    epochs: Annotated[
+        float | None,
+        o.option("--epochs", "N", "More passes over the target. Default: the recipe's interval."),
+    ] = None,
+    finish: Annotated[bool, o.option("--finish", None, "Complete the recipe's schedule.")] = False,
+    recipe: o.Recipe = None,
+    settings: o.Set = None,
+    root: o.Root = None,
+    classes: o.Classes = None,
+    skip_bad: o.SkipBad = False,
+    seed: o.Seed = 0,
+    device: o.Device = "auto",
+    precision: o.Precision = "auto",
+    quiet: o.Quiet = False,
+) -> None:
+    """Train a model on the target and its answers.
+
+    It continues where MODEL stopped, and keeps the answers that MODEL has learned from.
+
+    \b
+    Example:
+      dacli adapt source.safetensors --source webcam/ --target amazon/ \\
+          --labels pseudo.json --labels round1.json -o round1.safetensors
+    """
+    report_progress(quiet)
+    opener = o.Opener(root, classes, skip_bad)
+    data, lists = opener.data(target), opener.lists(labels)
+    dacli.adapt(
+        model,
+        target=data,
+        source=opener.optional(source),
+        labels=lists,
+        output=output,
+        objective=objective,
+        epochs=epochs,
+        finish=finish,
+        recipe=recipe,
+        settings=o.parse_settings(settings),
+        seed=seed,
+        device=device,
+        precision=precision,
+    )
+    log.info("Wrote %s.", output)

@@ -1,0 +1,46 @@
+from typing import Annotated
+
+import dacli
+from dacli.cli import options as o
+from dacli.cli.console import (
+    brief,
+    emit,
+    emit_json,
+    emit_table,
+)
+
+
+def methods(
+    name: Annotated[str | None, o.argument("[NAME]", "A method or a recipe.")] = None,
+    as_json: o.Json = False,
+) -> None:
+    """List the methods and recipes, or describe one.
+
+    \b
+    Example:
+      dacli methods ndns
+    """
+    found = dacli.methods(name)
+    if as_json:
+        emit_json(found)
+    elif name is None:
+        rows = []
+        for group, entries in found.items():
+            rows += [[group, ""], *([f"  {each['name']}", each["summary"]] for each in entries)]
+        emit_table(rows)
+    else:
+        emit(f"{name} ({found['kind']}): {found['summary']}.\n")
+        emit_table([[key, brief(found[key])] for key in ("paper", "needs") if found.get(key)])
+        rows = [
+            [f"  {key}={_setting(value)}", ""] for key, value in found.get("settings", {}).items()
+        ]
+        rows += [
+            [f"  {name}.{key}={_setting(option['default'])}", option["description"]]
+            for key, option in found.get("options", {}).items()
+        ]
+        emit("For --set:\n" if rows else "It has no options.\n")
+        emit_table(rows)
+
+
+def _setting(value: object) -> str:
+    return "x".join(map(str, value)) if isinstance(value, list) else brief(value)

@@ -1,0 +1,1 @@
+"""The files that steps exchange. Nothing here imports torch."""

@@ -1,0 +1,91 @@
+"""Class names: where they come from, and how two files agree on them."""
+
+import unicodedata
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from dacli.errors import InputError, nearest
+from dacli.formats.files import StrPath, read_text
+from dacli.formats.tables import Entry
+
+
+class ClassIndex:
+    """Finds a class by name, forgiving only letter case, spacing and Unicode form."""
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        self.classes = classes
+        self._exact = {name: number for number, name in enumerate(classes)}
+        self._loose: dict[str, list[int]] = {}
+        for number, name in enumerate(classes):
+            self._loose.setdefault(_fold(name), []).append(number)
+
+    def number(self, name: str, where: str) -> int:
+        if name in self._exact:
+            return self._exact[name]
+        if len(matches := self._loose.get(_fold(name), [])) == 1:
+            return matches[0]
+        advice = f"The nearest known class is {nearest(name, self.classes)!r}."
+        if name.isdecimal() != self.classes[0].isdecimal():
+            advice = "Name a list file's class numbers with --classes FILE."
+        choices = abridged(self.classes)
+        raise InputError(f"{where}: unknown class {name!r}. {advice}\nThe classes: {choices}")
+
+
+def abridged(classes: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(classes) - most} more" if len(classes) > most else ""
+    return ", ".join(classes[:most]) + rest
+
+
+def _fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def sorted_classes(names: set[str]) -> list[str]:
+    """Alphabetical, except that numbers come in numerical order."""
+    return sorted(names, key=lambda name: (int(name) if name.isdecimal() else -1, name))
+
+
+def branching_level(folders: Sequence[Sequence[str]]) -> int:
+    """The first depth at which these folders differ, or the last if they never do."""
+    deepest = max(map(len, folders), default=0)
+    for level in range(deepest):
+        if len({parts[level] for parts in folders if len(parts) > level}) > 1:
+            return level
+    return max(deepest - 1, 0)
+
+
+def name_labels(
+    entries: Sequence[Entry], classes_file: StrPath | None, origin: str
+) -> list[str | None]:
+    """Each entry's class by name. Numbers that nothing gives a name stay numbers."""
+    numbered = [entry for entry in entries if isinstance(entry.label, int)]
+    if classes_file is None:
+        names = _names_from_folders(numbered)
+    else:
+        names = dict(enumerate(_read_classes(classes_file)))
+        if stray := next((entry for entry in numbered if entry.label not in names), None):
+            raise InputError(
+                f"{origin}, line {stray.line}: class number {stray.label}, "
+                f"but {classes_file} names only 0 to {len(names) - 1}."
+            )
+    return [
+        names.get(entry.label, str(entry.label)) if isinstance(entry.label, int) else entry.label
+        for entry in entries
+    ]
+
+
+def _read_classes(path: StrPath) -> list[str]:
+    names = [line.strip() for line in read_text(path).strip().splitlines()]
+    if not names or "" in names or len(set(names)) < len(names):
+        raise InputError(f"{path}: needs one class name per line, with no gaps or repeats.")
+    return names
+
+
+def _names_from_folders(entries: Sequence[Entry]) -> dict[object, str]:
+    folders = [PurePosixPath(entry.path).parts[:-1] for entry in entries]
+    for level in (branching_level(folders), -1):
+        if all(len(parts) > max(level, 0) for parts in folders):
+            pairs = {(e.label, parts[level]) for e, parts in zip(entries, folders, strict=True)}
+            if len(pairs) == len({n for n, _ in pairs}) == len({name for _, name in pairs}):
+                return dict(pairs)
+    return {}

@@ -1,0 +1,114 @@
+"""Index lists: picks, answers and pseudo-labels, all in one JSON shape."""
+
+import json
+from typing import Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+    model_validator,
+)
+
+from dacli.errors import InputError, first_problem
+from dacli.formats.files import StrPath, check_format, write_text
+
+FORMAT = "dacli.list/1"
+Kind = Literal["picks", "answers", "pseudo"]
+
+
+class Item(BaseModel):
+    model_config = ConfigDict(
+        populate_by_name=True, serialize_by_alias=True, coerce_numbers_to_str=True
+    )
+
+    index: NonNegativeInt | None = Field(default=None, strict=True)
+    id: str | None = None
+    digest: str | None = None
+    score: float | None = None
+    top: list[tuple[str, float]] | None = None
+    label: str | None = None
+    refused: list[str] = Field(default=[], alias="not")
+    skipped: bool = False
+    line: int | None = Field(default=None, exclude=True)
+    """Where a CSV or list file has it, for messages."""
+
+    @model_validator(mode="after")
+    def _names_an_image(self) -> Self:
+        if self.index is None and self.id is None and self.digest is None:
+            raise ValueError("needs an id, a digest or an index")
+        return self
+
+    @property
+    def name(self) -> str:
+        if self.id is not None:
+            return repr(self.id)
+        return f"digest {self.digest}" if self.index is None else f"row {self.index}"
+
+    @model_serializer(mode="wrap")
+    def _without_blanks(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = serialize(self).items()
+        return {k: v for k, v in fields if v is not None and v is not False and v != []}
+
+
+class Learned(BaseModel):
+    """The answers and pseudo-labels that a model trained on."""
+
+    answers: list[Item] = []
+    pseudo: list[Item] = []
+
+
+class IndexList(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    format: str = FORMAT
+    kind: Kind
+    made_by: dict[str, Any] = {}
+    root: str | None = None
+    classes: list[str] = []
+    items: list[Item]
+    origin: str = Field(default="the list", exclude=True)
+
+    @model_validator(mode="after")
+    def _items_suit_the_kind(self) -> Self:
+        for item in self.items:
+            if self.kind == "pseudo" and item.label is None:
+                raise ValueError(f"{item.name} has no label")
+            answered = item.label is not None or item.refused or item.skipped
+            if self.kind == "answers" and not answered:
+                raise ValueError(f'{item.name} needs "label", "not" or "skipped"')
+            if self.kind == "picks" and answered:
+                raise ValueError(f'{item.name} has an answer, so "kind" must be "answers"')
+        return self
+
+    def to_json(self) -> str:
+        """One item per line, so that the file suits grep and diff."""
+        head = json.dumps(self.model_dump(mode="json", exclude={"items"}), ensure_ascii=False)
+        items = ",".join(f"\n  {item.model_dump_json()}" for item in self.items)
+        return f'{head[:-1]},\n "items": [{items}]}}\n'
+
+    def save(self, path: StrPath) -> None:
+        write_text(path, self.to_json())
+
+
+def looks_like_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "["))
+
+
+def parse_list(text: str, origin: str) -> IndexList:
+    """An index list, or a script's bare array of rows as picks."""
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{origin}: not valid JSON: {error}.") from error
+    if isinstance(content, list):
+        content = {"kind": "picks", "items": [{"index": row} for row in content]}
+    check_format(content.get("format", FORMAT), FORMAT, origin)
+    try:
+        return IndexList.model_validate(content | {"origin": origin})
+    except ValidationError as error:
+        raise InputError(f"{origin}: not a valid list: {first_problem(error)}.") from error

@@ -1,0 +1,54 @@
+"""The description inside a model file. Reading it needs no torch."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel, Field, PositiveInt, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from dacli.errors import InputError, first_problem
+from dacli.formats.backbone import BackboneInfo
+from dacli.formats.files import StrPath, check_format, read_start
+from dacli.formats.lists import Learned
+
+FORMAT = "dacli.model/1"
+# One key, because safetensors writes several in an order that changes from run to run.
+METADATA_KEY = "dacli"
+
+
+class ModelInfo(BaseModel, frozen=True):
+    format: str = FORMAT
+    classes: list[str] = Field(min_length=2)
+    width: PositiveInt
+    """Of the features that the head takes."""
+    backbone: BackboneInfo | None
+    """None for a model trained on somebody's own features."""
+    recipe: dict[str, Any]
+    learned: Learned = Learned()
+    step: int = 0
+    epoch: float = 0.0
+    """How far adaptation has come."""
+
+    def to_metadata(self) -> dict[str, str]:
+        return {METADATA_KEY: self.model_dump_json()}
+
+
+def is_model_file(path: StrPath) -> bool:
+    # safetensors opens with the length of its JSON header, in 8 bytes.
+    return read_start(path)[7:9] == b"\0{"
+
+
+def read_model_info(path: StrPath) -> ModelInfo:
+    if not is_model_file(path):
+        raise InputError(f"{path}: not a model file. `dacli pretrain` makes one.")
+    try:
+        with safe_open(path, framework="numpy") as file:
+            content = json.loads((file.metadata() or {})[METADATA_KEY])
+        check_format(content["format"], FORMAT, str(path))
+        return ModelInfo.model_validate(content)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path}: not a dacli model. `dacli pretrain` makes one.") from error
+    except ValidationError as error:
+        raise InputError(f"{path}: damaged model file: {first_problem(error)}.") from error
+    except (SafetensorError, ValueError) as error:
+        raise InputError(f"{path}: damaged or incomplete model file: {error}.") from error

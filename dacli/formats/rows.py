@@ -1,0 +1,45 @@
+"""What images and feature files have in common: rows with an id, a digest and maybe a label."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int64]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Rows:
+    origin: str
+    """The file or folder, as messages name it."""
+    ids: list[str]
+    digests: list[str]
+    labels: list[str | None]
+    """The truth, by class name, where it is known."""
+    label_names: list[str]
+    """Every class that the data declares, including those with no rows."""
+    root: Path | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.origin!r}: {len(self)} rows>"
+
+    @cached_property
+    def row_of_id(self) -> dict[str, int]:
+        return {id_: row for row, id_ in enumerate(self.ids)}
+
+    @cached_property
+    def rows_of_digest(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for row, digest in enumerate(self.digests):
+            rows.setdefault(digest, []).append(row)
+        return rows
+
+    @cached_property
+    def blind_order(self) -> Indices:
+        """The rows by digest. Path order gives class folders away, so methods work in this one."""
+        return np.argsort(np.array(self.digests), kind="stable")

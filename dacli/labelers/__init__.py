@@ -1,0 +1,1 @@
+"""A labeller is `f(pool, options) -> PseudoLabels`."""

@@ -1,0 +1,91 @@
+"""A model: its description and its tensors, as one safetensors file holds them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import torch
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from dacli.errors import InputError
+from dacli.formats.files import StrPath, atomic
+from dacli.formats.model_file import ModelInfo, read_model_info
+from dacli.models.head import Head
+from dacli.recipes import choose_recipe
+from dacli.recipes.schema import Recipe
+
+if TYPE_CHECKING:
+    from dacli.models.backbone import Backbone
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """No step changes a model. `pretrain` and `adapt` return new ones."""
+
+    info: ModelInfo
+    tensors: dict[str, Tensor]
+    origin: str = "the model"
+
+    def __repr__(self) -> str:
+        return f"<Model of {len(self.classes)} classes on {self.info.backbone or 'own features'}>"
+
+    @property
+    def classes(self) -> list[str]:
+        return self.info.classes
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return choose_recipe(None, self.info.recipe, self.origin)
+
+    def part(self, prefix: str) -> dict[str, Tensor]:
+        """The tensors under `head`, `backbone` or `momentum`."""
+        return {
+            name.removeprefix(f"{prefix}."): tensor
+            for name, tensor in self.tensors.items()
+            if name.startswith(f"{prefix}.")
+        }
+
+    def new_head(self) -> Head:
+        head = Head(self.info.width, len(self.classes), self.recipe.head)
+        try:
+            head.load_state_dict(self.part("head"))
+        except RuntimeError as error:
+            raise InputError(f"{self.origin}: its head does not fit its description.") from error
+        return head
+
+    @cached_property
+    def backbone(self) -> "Backbone":
+        """Shared between calls, so copy it before training."""
+        info, weights = self.info.backbone, self.part("backbone")
+        if info is None or (info.finetuned and not weights):
+            raise InputError(
+                f"{self.origin} was trained on features whose backbone it does not have, "
+                "so it cannot take images. Give it a feature file."
+            )
+        from dacli.models.backbone import stored_backbone
+
+        return stored_backbone(info, weights, self.origin)
+
+    def save(self, path: StrPath) -> None:
+        with atomic(path) as aside:
+            # Not save_file, which makes a file that only its owner can read.
+            aside.write_bytes(save(self.tensors, self.info.to_metadata()))
+
+
+def as_part(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Copies of these tensors, named and laid out for `Model.tensors`."""
+    return {
+        f"{prefix}.{name}": tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
+        for name, tensor in tensors.items()
+    }
+
+
+ModelLike = StrPath | Model
+
+
+def load_model(path: ModelLike) -> Model:
+    if isinstance(path, Model):
+        return path
+    return Model(read_model_info(path), load_file(path), str(path))

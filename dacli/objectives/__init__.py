@@ -1,0 +1,1 @@
+"""An objective is `f(options, train_settings) -> Objective`: loss terms for the one loop."""

@@ -1,0 +1,35 @@
+"""FixMME: EFTL (He, Liu and Yin, AAAI 2024), equations 6 and 7.
+
+Equation 7 has no label smoothing, but the paper's settings apply it, and so do we. One forward
+pass of the weak view serves both the entropy and the pseudo-labels.
+"""
+
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from dacli.catalogue import FixmmeOptions
+from dacli.models.head import Head
+from dacli.objectives.entropy import mme
+from dacli.recipes.schema import TrainSettings
+from dacli.training.terms import Objective, Outputs, Stream, Term
+
+
+class FixMatch(Term):
+    """The mean, over the whole batch, of [p1(weak) > threshold] x CE(strong, argmax(weak))."""
+
+    streams = frozenset({Stream.UNLABELLED, Stream.STRONG})
+
+    def __init__(self, threshold: float, smoothing: float) -> None:
+        super().__init__()
+        self.threshold = threshold
+        self.smoothing = smoothing
+
+    def forward(self, outputs: Outputs, head: Head) -> Tensor:
+        top, guesses = outputs[Stream.UNLABELLED].logits.detach().softmax(1).max(1)
+        strong = outputs[Stream.STRONG].logits
+        losses = cross_entropy(strong, guesses, reduction="none", label_smoothing=self.smoothing)
+        return (losses * (top > self.threshold)).mean()
+
+
+def fixmme(options: FixmmeOptions, train: TrainSettings) -> Objective:
+    return Objective([*mme(options, train).terms, FixMatch(options.threshold, train.smoothing)])

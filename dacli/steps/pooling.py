@@ -1,0 +1,46 @@
+"""The target as methods see it, and the way back to the rows of the feature file."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from dacli.formats.features import Features
+from dacli.formats.lists import IndexList, Item, Kind
+from dacli.formats.rows import Indices
+from dacli.pool import Pool
+from dacli.training.compute import Compute
+
+
+def make_pool(
+    data: Features, rows: Indices, answers: Indices, asked: NDArray[np.bool_], compute: Compute
+) -> Pool:
+    """The pool of these `rows`, which must be in blind order so that copies are adjacent."""
+    digests = np.array(data.digests)[rows]
+    is_first = np.ones(len(rows), dtype=bool)
+    is_first[1:] = digests[1:] != digests[:-1]
+    logits = np.empty((len(data), 0), np.float32) if data.logits is None else data.logits
+
+    def on_device(matrix: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(matrix[rows]).to(compute.device)
+
+    features = on_device(data.features)
+    return Pool(
+        features=features,
+        embeddings=features if data.embeddings is None else on_device(data.embeddings),
+        logits=on_device(logits),
+        answers=torch.from_numpy(answers[rows]),
+        asked=torch.from_numpy(asked[rows]),
+        candidates=torch.from_numpy(is_first & ~asked[rows]),
+    )
+
+
+def item_for(data: Features, row: int, score: float | None) -> Item:
+    rounded = None if score is None else float(f"{score:.6g}")
+    return Item(index=row, id=data.ids[row], digest=data.digests[row], score=rounded)
+
+
+def list_for(
+    data: Features, kind: Kind, made_by: dict[str, object], items: list[Item]
+) -> IndexList:
+    root = None if data.root is None else str(data.root)
+    return IndexList(kind=kind, made_by=made_by, root=root, classes=data.classes, items=items)

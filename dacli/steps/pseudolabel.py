@@ -1,0 +1,50 @@
+from dacli.formats.files import StrPath
+from dacli.formats.lists import IndexList
+from dacli.models.model import ModelLike
+from dacli.pool import PseudoLabels
+from dacli.recipes import Changes, RecipeLike, choose_recipe, customise
+from dacli.steps.inputs import DataLike, Lists, open_data, open_lists
+from dacli.steps.knowledge import Knowledge
+from dacli.steps.outputs import check_output
+from dacli.steps.pooling import item_for, list_for, make_pool
+from dacli.steps.scoring import logits_of, scored
+from dacli.training.compute import choose_compute
+
+
+def pseudolabel(
+    features: DataLike,
+    *,
+    output: StrPath | None = None,
+    method: str | None = None,
+    labels: Lists = (),
+    model: ModelLike | None = None,
+    recipe: RecipeLike | None = None,
+    settings: Changes | None = None,
+    device: str = "auto",
+) -> IndexList:
+    """Labels for the rows that need no person. Rows that a person was asked about get none."""
+    compute = choose_compute(device)
+    lists = open_lists(labels)
+    check_output(output, [features, model, recipe, *lists])
+    data = scored(open_data(features), model, compute)
+    base = choose_recipe(recipe, data.recipe, data.origin)
+    recipe = customise(base, {"pseudolabel.method": method}, settings, "labeler")
+    labeler = recipe.method("labeler")
+    options = recipe.options_of(labeler.name)
+    logits_of(data, labeler.name)
+
+    knowledge = Knowledge(data, data.classes, data.learned, lists)
+    pool = make_pool(data, data.blind_order, knowledge.answers, knowledge.asked, compute)
+    found: PseudoLabels = labeler.load()(pool, options)
+    kept = (found.labels >= 0) & ~pool.asked
+    columns = data.blind_order[kept.numpy()], found.labels[kept], found.scores[kept]
+    items = []
+    for row, label, score in sorted(zip(*(column.tolist() for column in columns), strict=True)):
+        items.append(item_for(data, row, score))
+        items[-1].label = data.classes[label]
+
+    made_by: dict[str, object] = {"labeler": labeler.name, "options": options.model_dump()}
+    result = list_for(data, "pseudo", made_by, items)
+    if output is not None:
+        result.save(output)
+    return result

@@ -1,0 +1,65 @@
+"""A run's folder: starting one, and refusing to continue it on other inputs."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from dacli.errors import InputError
+from dacli.formats.features import Features
+from dacli.formats.lists import IndexList
+from dacli.formats.manifest import NAME, Manifest, read_manifest, start_folder
+from dacli.models.model import Model
+from dacli.recipes import choose_recipe
+from dacli.steps.inputs import Data
+
+
+def input_hashes(
+    source: Data | None,
+    target: Data,
+    truth: Data | None,
+    model: Model | None,
+    lists: Sequence[IndexList],
+) -> dict[str, str | None]:
+    return {
+        "source": None if source is None else _hash_data(source, source.labels),
+        "target": _hash_data(target, None),
+        "truth": None if truth is None else _hash_data(truth, truth.labels),
+        "model": None if model is None else _hash_model(model),
+        "labels": _hash([each.model_dump(include={"kind", "items"}) for each in lists]),
+    }
+
+
+def open_folder(folder: Path, manifest: Manifest) -> None:
+    if not (folder / NAME).exists():
+        start_folder(folder, manifest)
+        return
+    before, now = _facts(read_manifest(folder), folder), _facts(manifest, folder)
+    if changed := [key for key in before if before[key] != now.get(key, before[key])]:
+        raise InputError(
+            f"{folder} was started with another {', '.join(changed[:4])}. Repeat its first command "
+            "to continue it, or start a new folder, from --model and --labels if you like."
+        )
+
+
+def _facts(manifest: Manifest, folder: Path) -> dict[str, Any]:
+    settings = choose_recipe(None, manifest.recipe, str(folder)).flat()
+    return manifest.inputs | {"budget": manifest.round_sizes, "seed": manifest.seed} | settings
+
+
+def _hash_data(data: Data, labels: object) -> str:
+    values = [data.features] if isinstance(data, Features) else []
+    return _hash([data.ids, data.digests, labels], *values)
+
+
+def _hash_model(model: Model) -> str:
+    weights = (tensor.numpy() for _, tensor in sorted(model.tensors.items()))
+    return _hash(model.info.model_dump(mode="json", exclude_defaults=True), *weights)
+
+
+def _hash(description: object, *arrays: Any) -> str:
+    digest = hashlib.sha256(json.dumps(description).encode())
+    for array in arrays:
+        digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,76 @@
+"""From any data to features, and from features to a model's view of them."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from dacli.errors import InputError, UsageError
+from dacli.formats.features import Features, Matrix
+from dacli.images.find import Images
+from dacli.models.model import Model, ModelLike, load_model
+from dacli.steps.inputs import Data
+from dacli.training.compute import Compute
+from dacli.training.inference import apply_head, extract_features
+
+if TYPE_CHECKING:
+    from dacli.models.backbone import Backbone
+
+
+def backbone_features(images: Images, backbone: "Backbone", compute: Compute) -> Features:
+    return Features(
+        origin=images.origin,
+        ids=images.ids,
+        digests=images.digests,
+        labels=images.labels,
+        label_names=images.label_names,
+        root=images.root,
+        features=extract_features(backbone, images, compute),
+        backbone=backbone.info,
+        made_by={"device": compute.device.type, "bfloat16": compute.bfloat16},
+    )
+
+
+def features_for(model: Model, data: Data, compute: Compute) -> Features:
+    """Features that this model's head can take."""
+    if isinstance(data, Images):
+        return backbone_features(data, model.backbone, compute)
+    check_fit(model, data)
+    return data
+
+
+def check_fit(model: Model, data: Features) -> None:
+    wanted, found = model.info.backbone, data.backbone
+    if wanted and (found is None or found.fingerprint != wanted.fingerprint):
+        raise InputError(
+            f"{data.origin} comes from {found or 'an unrecorded backbone'}, but {model.origin} "
+            f"needs {wanted}.\nEmbed the images again with `dacli embed --model`."
+        )
+    if data.features.shape[1] != model.info.width:
+        raise InputError(
+            f"{data.origin} has features of width {data.features.shape[1]}, "
+            f"but {model.origin} takes {model.info.width}."
+        )
+
+
+def scored(data: Data, model: ModelLike | None, compute: Compute) -> Features:
+    """The data with the model's embeddings, logits and memory. With no model, as it was stored."""
+    if model is None:
+        if isinstance(data, Images):
+            raise UsageError(f"{data.origin} is images. Pass --model, or give a feature file.")
+        return data
+    model = load_model(model)
+    features = features_for(model, data, compute)
+    embeddings, logits = apply_head(model.new_head(), features.features, features.blind_order)
+    return replace(
+        features,
+        embeddings=embeddings if model.recipe.head.bottleneck else None,
+        logits=logits,
+        classes=model.classes,
+        recipe=model.info.recipe,
+        learned=model.info.learned,
+    )
+
+
+def logits_of(features: Features, user: str) -> Matrix:
+    if features.logits is None:
+        raise InputError(f"{features.origin}: has no `logits`, which {user} needs. Pass --model.")
+    return features.logits
