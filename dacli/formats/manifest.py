@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from dacli.errors import InputError, UsageError, first_problem
+from dacli.errors import InputError, first_problem
 from dacli.formats.files import check_format, read_text, write_text
 
 FORMAT = "dacli.run/1"
@@ -21,6 +21,9 @@ class Manifest(BaseModel):
     seed: int
     recipe: dict[str, Any]
 
+    def save(self, folder: Path) -> None:
+        write_text(folder / NAME, self.model_dump_json(indent=1) + "\n")
+
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / NAME
@@ -32,14 +35,3 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{path}: damaged manifest: {first_problem(error)}.") from error
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path}: not the manifest of a run.") from error
-
-
-def start_folder(folder: Path, manifest: Manifest) -> None:
-    """Make a new run's folder. Other files in it would pass for finished steps."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"{folder}: cannot be made a folder: {error.strerror}.") from error
-    if any(not path.name.startswith(".") for path in folder.iterdir()):
-        raise UsageError(f"{folder} is neither empty nor a run. Choose a new folder.")
-    write_text(folder / NAME, manifest.model_dump_json(indent=1) + "\n")

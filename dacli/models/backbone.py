@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from dacli.errors import DacliError, InputError, UsageError, first_line, nearest
 from dacli.formats.backbone import BackboneInfo, Preprocessing
+from dacli.models.initialise import seeded
 from dacli.recipes.schema import BackboneSettings
 
 
@@ -55,12 +56,13 @@ def checksum(weights: Mapping[str, Tensor]) -> str:
     return digest.hexdigest()
 
 
-def new_backbone(settings: BackboneSettings) -> Backbone:
+def new_backbone(settings: BackboneSettings, seed: int = 0) -> Backbone:
     """The backbone that a recipe names: on the hub, in a local folder, or with random weights."""
     name = _timm_name(settings.name)
     size = settings.image_size
     try:
-        network, weights_checksum = _published(name, size, settings.pretrained)
+        with seeded(seed):
+            network, weights_checksum = _published(name, size, settings.pretrained)
         with torch.no_grad():  # num_features is not always the width of the output
             width = network.eval()(torch.zeros(1, 3, *size)).shape[1]
     except (AssertionError, RuntimeError, ValueError) as error:

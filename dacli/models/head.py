@@ -1,5 +1,6 @@
 """The classifier on top of a backbone's features."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
@@ -12,12 +13,34 @@ class Head(nn.Module):
     def __init__(self, width: int, class_count: int, settings: HeadSettings) -> None:
         super().__init__()
         inner = settings.bottleneck
+        self.standardise = Standardise(width) if settings.standardise else None
         self.bottleneck = nn.Linear(width, inner) if inner else nn.Identity()
         self.classifier = nn.Linear(inner or width, class_count, bias=False)
         self.temperature = settings.temperature
 
     def embed(self, features: Tensor) -> Tensor:
+        if self.standardise:
+            features = self.standardise(features)
         return normalize(self.bottleneck(features), dim=1)
 
     def classify(self, embeddings: Tensor) -> Tensor:
         return self.classifier(embeddings) / self.temperature
+
+
+class Standardise(nn.Module):
+    """Centres and scales as the source needs. SGD learns nothing from tiny or far-off features."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(()))
+
+    def fit(self, features: Tensor) -> None:
+        variance, self.mean = torch.var_mean(features, dim=0)
+        self.scale.fill_(variance.mean().sqrt().item() or 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (features - self.mean) / self.scale

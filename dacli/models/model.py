@@ -13,6 +13,7 @@ from dacli.errors import InputError
 from dacli.formats.files import StrPath, atomic
 from dacli.formats.model_file import ModelInfo, read_model_info
 from dacli.models.head import Head
+from dacli.models.initialise import seeded
 from dacli.recipes import choose_recipe
 from dacli.recipes.schema import Recipe
 
@@ -48,7 +49,8 @@ class Model:
         }
 
     def new_head(self) -> Head:
-        head = Head(self.info.width, len(self.classes), self.recipe.head)
+        with seeded():
+            head = Head(self.info.width, len(self.classes), self.recipe.head)
         try:
             head.load_state_dict(self.part("head"))
         except RuntimeError as error:
@@ -66,7 +68,8 @@ class Model:
             )
         from dacli.models.backbone import stored_backbone
 
-        return stored_backbone(info, weights, self.origin)
+        with seeded():
+            return stored_backbone(info, weights, self.origin)
 
     def save(self, path: StrPath) -> None:
         with atomic(path) as aside:

@@ -31,7 +31,7 @@ def load_recipe(name: RecipeLike) -> Recipe:
         )
     try:
         tables = tomllib.loads(read_text(path))
-        parent = tables.pop("extends", None if path == SHIPPED["default"] else "default")
+        parent = tables.pop("extends", None if path in SHIPPED.values() else "default")
         if parent is not None and str(parent) not in SHIPPED:
             raise UsageError(f"`extends` takes one of: {', '.join(SHIPPED)}.")
         base = load_recipe(parent) if parent else Recipe(name="")

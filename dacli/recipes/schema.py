@@ -26,6 +26,7 @@ class BackboneSettings(Settings):
 
 
 class HeadSettings(Settings):
+    standardise: bool = False
     bottleneck: int = Field(256, ge=0)
     temperature: float = Field(0.05, gt=0)
 

@@ -94,10 +94,10 @@ def adapt(
 
     log.info(
         "Adapting %s by %s for %d steps, with %d answers and %d pseudo-labels.",
-        "the whole model" if on_images and recipe.train.finetune else "the head",
+        "the backbone and the head" if on_images and recipe.train.finetune else "the head",
         method.name,
         len(steps),
-        (knowledge.answers >= 0).sum(),
+        knowledge.answer_count,
         (knowledge.pseudo >= 0).sum(),
     )
     trainer = Trainer(model.new_head(), network, loss, feeds, recipe.train, compute, seed)

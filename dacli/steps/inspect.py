@@ -3,11 +3,11 @@ from pathlib import Path
 from typing import Any
 
 from dacli.formats import features, manifest
-from dacli.formats.files import STDIN, StrPath, display_name, read_text
-from dacli.formats.lists import IndexList, Learned, parse_list
+from dacli.formats.files import STDIN, StrPath
+from dacli.formats.lists import IndexList, Learned
 from dacli.formats.model_file import is_model_file, read_model_info
 from dacli.recipes import choose_recipe
-from dacli.steps.inputs import Data, open_data
+from dacli.steps.inputs import Data, open_data, open_list
 
 
 def inspect(
@@ -19,8 +19,8 @@ def inspect(
         return _run(file)
     if file.is_file() and is_model_file(file):
         return _model(file)
-    if path == STDIN or file.suffix.lower() == ".json":
-        return _list(parse_list(read_text(path), display_name(path)))
+    if path == STDIN or file.suffix.lower() in (".json", ".csv"):
+        return _list(open_list(path, root=root, classes=classes))
     return _data(open_data(path, root=root, classes=classes))
 
 

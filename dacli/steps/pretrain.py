@@ -1,13 +1,17 @@
 import math
+from typing import TYPE_CHECKING
+
+import torch
 
 from dacli.catalogue import Settings
 from dacli.errors import InputError, UsageError
 from dacli.formats.backbone import BackboneInfo
-from dacli.formats.features import Features
+from dacli.formats.features import Features, Matrix
 from dacli.formats.files import StrPath
 from dacli.formats.model_file import ModelInfo
 from dacli.images.find import Images
 from dacli.models.head import Head
+from dacli.models.initialise import seeded
 from dacli.models.model import Model
 from dacli.objectives.supervised import supervised
 from dacli.progress import log
@@ -19,10 +23,13 @@ from dacli.steps.inputs import Data, DataLike, open_data
 from dacli.steps.matching import WHERE_LABELS_ARE, class_numbers
 from dacli.steps.outputs import check_output
 from dacli.steps.scoring import backbone_features
-from dacli.training.compute import choose_compute
+from dacli.training.compute import Compute, choose_compute
 from dacli.training.feeds import Feed
 from dacli.training.loop import Trainer
 from dacli.training.terms import Stream
+
+if TYPE_CHECKING:
+    from dacli.models.backbone import Backbone
 
 
 def pretrain(
@@ -53,38 +60,45 @@ def pretrain(
     seed = derive_seed(seed, "pretrain")
 
     network = None
-    origin: BackboneInfo | None
-    with compute.own_randomness():
-        if isinstance(source, Images):
-            from dacli.models.backbone import new_backbone
+    if isinstance(source, Images):
+        from dacli.models.backbone import new_backbone
 
-            compute.seed(derive_seed(seed, "backbone"))
-            network = new_backbone(recipe.backbone)
-            origin, width = network.info, network.info.width
-            if not recipe.train.finetune:
-                source, network = backbone_features(source, network, compute), None
-        else:
-            origin, width = source.backbone, source.features.shape[1]
-        compute.seed(derive_seed(seed, "head"))
-        head = Head(width, len(classes), recipe.head)
+        network = new_backbone(recipe.backbone, derive_seed(seed, "backbone"))
+        before: BackboneInfo | None = network.info
+        width = network.info.width
+        if not recipe.train.finetune:
+            source, network = backbone_features(source, network, compute), None
+    else:
+        before, width = source.backbone, source.features.shape[1]
 
     rows, batch = labelled_rows(source, labels), recipe.pretrain.batch
-    feed = Feed(training_inputs(source, origin, recipe), rows, labels, batch, seed)
+    with seeded(derive_seed(seed, "head")):
+        head = Head(width, len(classes), recipe.head)
+    if head.standardise:
+        head.standardise.fit(torch.from_numpy(_features(source, network, compute)[rows]))
+
+    feed = Feed(training_inputs(source, before, recipe), rows, labels, batch, seed)
     steps = math.ceil(recipe.pretrain.epochs * math.ceil(len(rows) / batch))
-    message = "Training %s on %d rows in %d classes, for %d steps."
-    log.info(
-        message, origin.name if network and origin else "a head", len(rows), len(classes), steps
-    )
+    trained = "the backbone and the head" if network else "the head"
+    message = "Training %s for %d steps, on %d rows in %d classes."
+    log.info(message, trained, steps, len(rows), len(classes))
     objective = supervised(Settings(), recipe.train)
     trainer = Trainer(head, network, objective, {Stream.SOURCE: feed}, recipe.train, compute, seed)
     trainer.train(range(steps), momentum={})
 
-    origin, tensors = trainer.result(origin)
-    info = ModelInfo(classes=classes, width=width, backbone=origin, recipe=recipe.to_dict())
+    after, tensors = trainer.result(before)
+    info = ModelInfo(classes=classes, width=width, backbone=after, recipe=recipe.to_dict())
     model = Model(info, tensors)
     if output is not None:
         model.save(output)
     return model
+
+
+def _features(source: Data, network: "Backbone | None", compute: Compute) -> Matrix:
+    if isinstance(source, Features):
+        return source.features
+    assert network is not None
+    return backbone_features(source, network, compute).features
 
 
 def source_recipe(

@@ -23,12 +23,13 @@ from dacli.steps.eval import eval
 from dacli.steps.inputs import Data, DataLike, Lists, open_data, open_list, open_lists
 from dacli.steps.knowledge import Knowledge
 from dacli.steps.label import label
-from dacli.steps.matching import truth_of
+from dacli.steps.matching import class_numbers, truth_of
 from dacli.steps.predict import predict
 from dacli.steps.pretrain import pretrain, source_classes, source_recipe
 from dacli.steps.pseudolabel import pseudolabel
 from dacli.steps.query import query
-from dacli.steps.run_folder import input_hashes, open_folder
+from dacli.steps.run_folder import input_hashes, is_started, open_folder
+from dacli.steps.scoring import check_fit
 from dacli.training.compute import choose_compute
 
 T = TypeVar("T")
@@ -91,6 +92,11 @@ def run(
     elif total:
         raise UsageError("A budget needs --truth DATA, which answers the picks.")
 
+    if model is not None and source is not None:
+        class_numbers(source, classes)
+    if not is_started(Path(output)):
+        _check_data([data for data in (source, target) if data is not None], model, recipe)
+
     sizes = round_sizes(total, recipe.run.rounds)
     inputs = input_hashes(source, target, truth, model, lists)
     manifest = Manifest(inputs=inputs, round_sizes=sizes, seed=seed, recipe=recipe.to_dict())
@@ -100,6 +106,20 @@ def run(
     if not on_images:
         steps.embed_once(model)
     return steps.run(model, sizes)
+
+
+def _check_data(domains: list[Data], model: Model | None, recipe: Recipe) -> None:
+    """Check that feature files fit the model, and decode the images, which stay decoded."""
+    images = [data for data in domains if isinstance(data, Images)]
+    for data in domains:
+        if model is not None and isinstance(data, Features):
+            check_fit(model, data)
+    if images:
+        from dacli.models.backbone import new_backbone
+
+        backbone = new_backbone(recipe.backbone) if model is None else model.backbone
+        for data in images:
+            data.pixels(backbone.info.preprocessing)
 
 
 class _Hardware(TypedDict):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dacli.errors import InputError
+from dacli.errors import InputError, UsageError
 from dacli.formats.features import Features
 from dacli.formats.lists import IndexList
-from dacli.formats.manifest import NAME, Manifest, read_manifest, start_folder
+from dacli.formats.manifest import NAME, Manifest, read_manifest
 from dacli.models.model import Model
 from dacli.recipes import choose_recipe
 from dacli.steps.inputs import Data
@@ -31,10 +31,24 @@ def input_hashes(
     }
 
 
+def is_started(folder: Path) -> bool:
+    """Whether a step has finished here. Until one has, a corrected command may start afresh."""
+    files = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return any(path != folder / NAME for path in files)
+
+
 def open_folder(folder: Path, manifest: Manifest) -> None:
-    if not (folder / NAME).exists():
-        start_folder(folder, manifest)
+    if not is_started(folder):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"{folder}: cannot be made a folder: {error.strerror}.") from error
+        if (folder / NAME).exists():
+            read_manifest(folder)  # it may be some other program's
+        manifest.save(folder)
         return
+    if not (folder / NAME).exists():  # its files would pass for finished steps
+        raise UsageError(f"{folder} is neither empty nor a run. Choose a new folder.")
     before, now = _facts(read_manifest(folder), folder), _facts(manifest, folder)
     if changed := [key for key in before if before[key] != now.get(key, before[key])]:
         raise InputError(

@@ -1,0 +1,81 @@
+"""Seconds and peak memory of each step on generated feature files, as a command and as a call.
+
+    python benchmarks/speed.py
+
+Run it on an idle machine. Peak memory is the command's, and assumes Linux.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import chdir
+
+import h5py
+import numpy as np
+
+SHAPES = [(3_000, 512, 31), (50_000, 256, 126)]
+
+
+def write_domain(path: str, rows: int, width: int, classes: int, seed: int) -> None:
+    centres = np.random.default_rng(0).normal(size=(classes, width))
+    random = np.random.default_rng(seed)
+    labels = random.integers(classes, size=rows)
+    shifted = centres + random.normal(size=centres.shape)
+    with h5py.File(path, "w") as file:
+        file["features"] = np.float32(shifted[labels] + 2 * random.normal(size=(rows, width)))
+        file["labels"] = labels
+
+
+def time_command(words: list[str]) -> str:
+    # Through GNU time, because a child forked from this process would inherit its peak.
+    measure = ["/usr/bin/time", "--format", "%e %M", "--output", "time.txt"]
+    subprocess.run([*measure, sys.executable, *words], check=True, capture_output=True)
+    seconds, kilobytes = np.loadtxt("time.txt")
+    return f"{seconds:7.2f} s {kilobytes / 2**20:5.2f} GB"
+
+
+def steps() -> dict[str, Callable[[], object]]:
+    import dacli
+
+    both = {"source": "s.h5", "target": "t.h5"}
+    return {
+        "pretrain s.h5 --epochs 2 -o m": lambda: dacli.pretrain("s.h5", epochs=2, output="m"),
+        "embed t.h5 --model m -o f.h5": lambda: dacli.embed("t.h5", model="m", output="f.h5"),
+        "pseudolabel f.h5": lambda: dacli.pseudolabel("f.h5"),
+        "query f.h5 --budget 100 --strategy margin": lambda: dacli.query(
+            "f.h5", budget=100, strategy="margin"
+        ),
+        "query f.h5 --budget 100 -o p.json": lambda: dacli.query("f.h5", budget=100),
+        "label p.json --truth t.h5 -o a.json": lambda: dacli.label("p.json", truth="t.h5"),
+        "adapt m --source s.h5 --target t.h5 --labels a.json --objective mme -o n": lambda: (
+            dacli.adapt("m", **both, labels="a.json", objective="mme", output="n")
+        ),
+        "eval t.h5 --model n": lambda: dacli.eval("t.h5", model="n"),
+        "predict t.h5 --model n": lambda: dacli.predict("t.h5", model="n"),
+        "inspect f.h5": lambda: dacli.inspect("f.h5"),
+    }
+
+
+def main() -> None:
+    import dacli
+
+    dacli.run  # noqa: B018  # imports every step, so that no call pays for that
+    print(f"{os.cpu_count()} cores. Columns: the command's time and memory, the call's time.")
+    for words in (["-c", "import typer"], ["-c", "import torch"], ["-m", "dacli", "--help"]):
+        print(f"{time_command(words)}            python {' '.join(words)}")
+    for rows, width, classes in SHAPES:
+        print(f"\n{rows} x {width}, {classes} classes")
+        write_domain("s.h5", rows, width, classes, seed=1)
+        write_domain("t.h5", rows, width, classes, seed=2)
+        for line, call in steps().items():
+            as_command, start = time_command(["-m", "dacli", *line.split()]), time.perf_counter()
+            call()
+            print(f"{as_command} {time.perf_counter() - start:7.2f} s  dacli {line}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        main()

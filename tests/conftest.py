@@ -1,0 +1,80 @@
+import io
+import json
+import os
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+os.environ["HF_HUB_OFFLINE"] = "1"  # before anything imports the hub's client
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+import pytest
+from samples import blobs, write_backbone, write_domain, write_features
+
+import dacli
+from dacli.cli import exit_code
+from dacli.progress import log
+
+TINY_RECIPE = """
+extends = "eftl"
+backbone = {{ name = "{backbone}", image_size = 32 }}
+head = {{ bottleneck = 16 }}
+augment = {{ cutout = 4 }}
+train = {{ backbone_rate = 0.01 }}
+pretrain = {{ epochs = 10, batch = 12 }}
+adapt = {{ epochs = 4, interval = 1, source_batch = 4, labelled_batch = 4, unlabelled_batch = 12 }}
+run = {{ rounds = 2 }}
+cc = {{ per_class = 2 }}
+"""
+
+
+@pytest.fixture(scope="session")
+def world(tmp_path_factory):
+    """Two image domains, a small backbone, and an EFTL model of the source. Read only."""
+    home = tmp_path_factory.mktemp("world")
+    backbone = write_backbone(home / "backbone", "test_resnet")
+    recipe = home / "tiny.toml"
+    recipe.write_text(TINY_RECIPE.format(backbone=backbone.as_posix()))
+    source = write_domain(home / "source", per_class=12, haze=0, seed=1)
+    target = write_domain(home / "target", per_class=16, haze=90, seed=2)
+    model, feats = home / "source.safetensors", home / "feats.h5"
+    dacli.pretrain(source, recipe=recipe, output=model)
+    dacli.embed(target, model=model, output=feats)
+    return SimpleNamespace(
+        backbone=backbone, recipe=recipe, source=source, target=target, model=model, feats=feats
+    )
+
+
+@pytest.fixture(scope="session")
+def own(tmp_path_factory):
+    """Two domains of somebody's own features, and a head for them. Read only."""
+    home = tmp_path_factory.mktemp("own")
+    names = ["ant", "bee", "cat", "dog"]
+    points, labels = blobs(120, seed=1)
+    source = write_features(home / "source.h5", features=points, labels=labels, classes=names)
+    points, labels = blobs(200, seed=2, shift=2.0)
+    target = write_features(home / "target.h5", features=points, labels=labels, classes=names)
+    model = home / "model.safetensors"
+    dacli.pretrain(source, output=model)
+    return SimpleNamespace(source=source, target=target, model=model, names=names, truth=labels)
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs a command line in this process, and checks its exit code."""
+
+    def run(*words, code=0, stdin=""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        capsys.readouterr()
+        found = exit_code([str(word) for word in words])
+        out, err = capsys.readouterr()
+        log.handlers.clear()  # they hold this test's stderr
+        assert found == code, err
+        return SimpleNamespace(out=out, err=err, json=lambda: json.loads(out))
+
+    return run

@@ -1,0 +1,27 @@
+"""A GPU against the CPU. The other tests also run on the GPU where there is one."""
+
+import numpy as np
+import pytest
+import torch
+from samples import rows, same_weights, scored_blobs, write_features
+
+import dacli
+
+pytestmark = pytest.mark.skipif(
+    not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="needs a GPU"
+)
+
+
+def test_picks_and_pseudo_labels_match_the_cpus():
+    points, logits = scored_blobs(2000, 0)
+    path = write_features("f.h5", features=points, logits=logits)
+    assert rows(dacli.query(path, budget=20)) == rows(dacli.query(path, budget=20, device="cpu"))
+    assert rows(dacli.pseudolabel(path)) == rows(dacli.pseudolabel(path, device="cpu"))
+
+
+def test_training_repeats_and_its_model_runs_on_the_cpu(world):
+    domains = {"source": world.source, "target": world.target}
+    model, again = (dacli.adapt(world.model, **domains) for _ in range(2))
+    assert same_weights(model, again)
+    gpu, cpu = (dacli.embed(world.target, model=model, device=d).features for d in ("auto", "cpu"))
+    assert np.abs(gpu - cpu).mean() < 0.05 * np.abs(cpu).mean()

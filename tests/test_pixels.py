@@ -1,0 +1,106 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from samples import same_weights
+
+import dacli
+from dacli.images import augment, cache
+from dacli.images.decode import decode
+from dacli.recipes.schema import AugmentSettings
+
+GREY = Image.new("RGB", (8, 8), (128, 128, 128))
+
+
+@pytest.mark.parametrize(
+    ("name", "image", "options"),
+    [
+        ("a.png", Image.fromarray(np.full((8, 8), 128 * 257, np.uint16)), {}),
+        ("a.tif", Image.fromarray(np.full((8, 8), 128 * 257, np.uint16)), {}),
+        ("a.tif", Image.fromarray(np.full((8, 8), 0.5, np.float32)), {}),
+        ("a.png", Image.new("RGBA", (8, 8), (0, 0, 0, 127)), {}),
+        ("a.png", Image.new("LA", (8, 8), (0, 127)), {}),
+        ("a.jpg", GREY.convert("CMYK"), {}),
+        ("a.jpg", GREY.convert("L"), {}),
+        ("a.gif", GREY.quantize(), {}),
+        ("a.webp", GREY, {}),
+        ("a.avif", GREY, {}),
+        ("a.bmp", GREY, {}),
+        ("a.jpg", GREY, {"format": "PNG"}),
+    ],
+)
+def test_mid_grey_in_every_form(name, image, options):
+    image.save(name, **options)
+    pixels = decode(Path(name), (4, 6))
+    assert pixels.shape == (4, 6, 3)
+    assert np.abs(pixels.astype(int) - 128).max() <= 2
+
+
+def test_exif_orientation():
+    upright = np.zeros((64, 32, 3), np.uint8)
+    upright[:32] = 255
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(upright)).save("a.jpg", exif=exif)
+    pixels = decode(Path("a.jpg"), (16, 8))
+    assert pixels[:6].min() > 240
+    assert pixels[10:].max() < 15
+
+
+def test_every_bad_file_is_listed_or_skipped(world, cli, monkeypatch):
+    shutil.copytree(world.target, "d")
+    Image.effect_noise((64, 64), 50).save("d/images/mug/cut.jpg")
+    Path("d/images/mug/cut.jpg").write_bytes(Path("d/images/mug/cut.jpg").read_bytes()[:900])
+    Path("d/images/bike/empty.png").touch()
+    Path("d/images/pen/phone.heic").write_bytes(b"\0\0\0\x18ftypheic")
+    Image.new("1", (300, 300)).save("d/images/pen/huge.png")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10_000)
+    names = "cut.jpg", "empty.png", "phone.heic", "huge.png"
+
+    refused = cli("pretrain", "d", "--recipe", world.recipe, "-o", "m.safetensors", code=3)
+    assert all(name in refused.err for name in (*names, "--skip-bad", "pillow-heif"))
+    skipped = cli("embed", "d", "--model", world.model, "--skip-bad", "-q", "-o", "f.h5")
+    assert all(name in skipped.err for name in names)
+    found, clean = dacli.open_data("f.h5"), dacli.open_data(world.feats)
+    assert (found.ids, found.labels) == (clean.ids, clean.labels)
+    np.testing.assert_array_equal(found.features, clean.features)
+
+
+def test_a_run_decodes_each_image_once(world, monkeypatch):
+    decoded = []
+    monkeypatch.setattr(cache, "decode", lambda *a: decoded.append(a[0]) or decode(*a))
+    domains = {"source": world.source, "target": world.target, "truth": world.target}
+    dacli.run(**domains, recipe=world.recipe, budget=2, output="run")
+    assert len(decoded) == len(set(decoded)) == 36 + 48
+
+
+def test_a_full_cache_keeps_its_bound_and_changes_no_result(world, monkeypatch):
+    monkeypatch.setattr(cache, "cache_bytes", lambda: 10 * 37 * 37 * 3)
+    source = dacli.open_data(world.source)
+    model = dacli.pretrain(source, recipe=world.recipe)
+    kept = source.pixels(model.info.backbone.preprocessing)._kept.values()
+    assert sum(pixels is not None for pixels in kept) == 10
+    assert same_weights(model, dacli.load_model(world.model))
+
+
+def test_views(world):
+    preprocessing = dacli.load_model(world.model).info.backbone.preprocessing
+    pixels = dacli.open_data(world.source).pixels(preprocessing)
+    crops = {pixels[0][y : y + 32, x : x + 32].tobytes() for y in range(6) for x in range(6)}
+    torch.manual_seed(0)
+
+    def views(view, **settings):
+        return [view(pixels, 0, AugmentSettings(**settings)) for _ in range(400)]
+
+    def share_of_crops(drawn):
+        return np.mean([view.tobytes() in crops for view in drawn])
+
+    assert {view.tobytes() for view in views(augment.weak_view, flip=False)} == crops
+    assert 0.4 < share_of_crops(views(augment.weak_view)) < 0.6
+    # Both operations are left out a quarter of the time, and a few of them change nothing.
+    assert 0.2 < share_of_crops(views(augment.strong_view, flip=False, cutout=0)) < 0.45
+    cut = views(augment.strong_view, operations=0, cutout=6)
+    assert max((view == 127).all(axis=2).sum() for view in cut) == 36

@@ -1,0 +1,111 @@
+"""The contract of every strategy in the catalogue, and the behaviour of the simple ones."""
+
+import numpy as np
+import oracles
+import pytest
+from samples import answers, listing, rows, scored_blobs, write_features
+
+import dacli
+from dacli.catalogue import methods_of
+
+every_strategy = pytest.mark.parametrize("name", [method.name for method in methods_of("strategy")])
+POINTS, LOGITS = scored_blobs(40, 0)
+NAMES = [f"image{row}" for row in range(12)]
+AWKWARD = {
+    "two points": (np.tile(POINTS[:2], (6, 1)), np.tile(LOGITS[:2], (6, 1)), {}),
+    "all equal": (np.ones((12, 3)), np.ones((12, 4)), {}),
+    "distinct images, equal features": (np.ones((12, 3)), np.ones((12, 4)), {"digests": NAMES}),
+    "zero features": (np.zeros((12, 3)), LOGITS[:12], {"digests": NAMES}),
+    "one-hot": (POINTS[:12], 1e4 * np.eye(4)[np.arange(12) % 4], {}),
+    "saturated": (POINTS[:12], np.tile([200.0, 0], (12, 1)), {}),
+    "a class nobody predicts": (POINTS[:12], LOGITS[:12] - [0, 0, 0, 99], {}),
+}
+
+
+@pytest.fixture
+def feats():
+    return write_features("f.h5", features=POINTS, logits=LOGITS)
+
+
+@every_strategy
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_pools_still_give_the_budget(name, case):
+    points, logits, extra = AWKWARD[case]
+    path = write_features("f.h5", features=points, logits=logits, **extra)
+    picks = dacli.query(path, strategy=name, budget=5)
+    assert len(set(rows(picks))) == 5
+    assert all(np.isfinite(item.score or 0) for item in picks.items)
+
+
+@every_strategy
+def test_a_pool_of_one_row(name):
+    path = write_features("f.h5", features=POINTS[:1], logits=LOGITS[:1])
+    assert rows(dacli.query(path, strategy=name, budget=1)) == [0]
+
+
+@every_strategy
+def test_copies_wait_until_distinct_images_run_out(name):
+    copied = np.arange(30) % 10
+    path = write_features("f.h5", features=POINTS[copied], logits=LOGITS[copied])
+    picked = rows(dacli.query(path, strategy=name, budget=12))
+    assert sorted(copied[picked[:10]]) == list(range(10))
+
+
+@every_strategy
+def test_nothing_known_is_asked_again(name, feats):
+    lists = [
+        answers(r0="1", r1="1"),
+        listing("answers", {"index": 2, "skipped": True}),
+        listing("picks", {"index": 3}),
+        listing("pseudo", {"index": 4, "label": "0"}),
+    ]
+    picks = dacli.query(feats, strategy=name, budget=35, labels=lists)
+    assert sorted(rows(picks)) == list(range(5, 40))
+    with pytest.raises(dacli.UsageError, match="35 rows are left"):
+        dacli.query(feats, strategy=name, budget=36, labels=lists)
+
+
+@every_strategy
+def test_the_order_of_rows_changes_no_pick(name, feats):
+    order = np.random.default_rng(0).permutation(40)
+    shuffled = write_features("g.h5", features=POINTS[order], logits=LOGITS[order])
+    expected = rows(dacli.query(feats, strategy=name, budget=9))
+    assert order[rows(dacli.query(shuffled, strategy=name, budget=9))].tolist() == expected
+
+
+def test_entropy_and_margin_follow_their_formulas(feats):
+    by_entropy = np.argsort(-oracles.entropies(LOGITS))[:15].tolist()
+    by_margin = np.argsort(oracles.margins(LOGITS))[:15].tolist()
+    assert by_entropy != by_margin
+    assert rows(dacli.query(feats, strategy="entropy", budget=15)) == by_entropy
+    assert rows(dacli.query(feats, strategy="margin", budget=15)) == by_margin
+
+
+def test_margin_ranks_rows_that_float32_would_tie():
+    logits = np.stack([np.arange(30.0, 18, -1), np.zeros(12)], axis=1)
+    path = write_features("f.h5", features=POINTS[:12], logits=logits)
+    assert rows(dacli.query(path, strategy="margin", budget=12)) == list(range(11, -1, -1))
+
+
+def test_random_needs_no_logits_and_follows_the_seed_and_the_round():
+    path = write_features("f.h5", features=POINTS)
+
+    def draw(**keywords):
+        return rows(dacli.query(path, strategy="random", budget=10, **keywords))
+
+    first = draw()
+    assert draw() == first != draw(seed=1)
+    unpicked = min(set(range(40)) - set(first))
+    assert draw(labels=answers(**{f"r{unpicked}": "any"})) != first
+    assert len({row for seed in range(25) for row in draw(seed=seed)}) == 40
+
+
+@pytest.mark.parametrize(("budget", "count"), [("7", 7), ("9%", 3), ("2/class", 8), (0, 0)])
+def test_budgets(feats, budget, count):
+    assert len(dacli.query(feats, budget=budget).items) == count
+
+
+def test_picks_carry_the_likeliest_classes(feats):
+    (pick,) = dacli.query(feats, budget=1).items
+    chances = oracles.softmax(LOGITS[pick.index])
+    assert pick.top[0] == (str(chances.argmax()), pytest.approx(chances.max(), abs=1e-4))

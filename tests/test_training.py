@@ -1,0 +1,178 @@
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from samples import answers, blobs, same_weights, write_features, write_image
+
+import dacli
+from dacli.catalogue import methods_of
+from dacli.recipes.schema import TrainSettings
+from dacli.training import compute, loop
+from dacli.training.feeds import FeatureInputs, Feed
+from dacli.training.optimiser import Optimiser
+from dacli.training.terms import Stream
+
+
+def adapt(world, model=None, **keywords):
+    return dacli.adapt(model or world.model, source=world.source, target=world.target, **keywords)
+
+
+def changed(before, after, prefix):
+    return {
+        name
+        for name, tensor in before.part(prefix).items()
+        if not torch.equal(tensor, after.part(prefix)[name])
+    }
+
+
+def test_the_optimiser_is_nesterov_sgd_on_the_papers_schedule():
+    ours = {"head": torch.nn.Linear(3, 2), "backbone": torch.nn.Linear(3, 3)}
+    theirs = deepcopy(ours)
+    optimiser = Optimiser(ours, TrainSettings(), {})
+    rates = {"head": 0.01, "backbone": 0.001}
+    groups = [{"params": theirs[part].parameters()} for part in rates]
+    reference = torch.optim.SGD(groups, momentum=0.9, weight_decay=5e-4, nesterov=True)
+    for step in (0, 1, 5000):
+        for modules in (ours, theirs):
+            modules["head"](modules["backbone"](torch.ones(3))).square().sum().backward()
+        for group, rate in zip(reference.param_groups, rates.values(), strict=True):
+            group["lr"] = rate * (1 + 1e-4 * step) ** -0.75
+        optimiser.step(step)
+        reference.step()
+        reference.zero_grad()
+    for part in rates:
+        torch.testing.assert_close(ours[part].state_dict(), theirs[part].state_dict())
+
+
+@pytest.mark.parametrize(("count", "batch"), [(10, 4), (3, 24)])
+def test_a_feed_visits_every_row_once_per_pass(count, batch):
+    rows = np.arange(count)
+    feed = Feed(FeatureInputs(rows[:, None]), rows, rows, batch, seed=0)
+    passes = torch.cat([feed.draw(step)[1] for step in range(count)]).reshape(-1, count)
+    assert (passes.sort().values == torch.arange(count)).all()
+    assert len(passes.unique(dim=0)) > 1
+
+
+def test_the_streams_of_a_step(world, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(loop.Trainer, "train", lambda self, *_: drawn.append(self.feeds) or {})
+    adapt(world, labels=answers(r0="pen", r1="pen"))
+    (feeds,) = drawn
+    assert [feed.batch for feed in feeds.values()] == [4, 4, 12, 12]
+    assert sorted(feeds[Stream.LABELLED].rows) == [0, 1]
+    assert feeds[Stream.LABELLED].draw(0)[1].tolist() == [2] * 4
+    weak, strong = feeds[Stream.UNLABELLED], feeds[Stream.STRONG]
+    assert sorted(weak.rows) == list(range(2, 48))
+    assert not torch.equal(weak.draw(3)[0], strong.draw(3)[0])
+    weak.labels = strong.labels = np.arange(48)  # so that a batch shows its rows
+    assert weak.draw(3)[1].tolist() == strong.draw(3)[1].tolist()
+
+
+@pytest.mark.parametrize("name", [method.name for method in methods_of("objective")])
+def test_every_objective_fine_tunes_from_two_answers_of_one_class(world, name):
+    before = dacli.load_model(world.model)
+    after = adapt(world, before, objective=name, labels=answers(r0="bike", r1="bike"))
+    assert changed(before, after, "head") == set(before.part("head"))
+    assert {"conv1.0.weight", "layer4.0.conv1.weight"} <= changed(before, after, "backbone")
+    assert after.recipe.adapt.objective == name
+    assert same_weights(before, dacli.load_model(world.model))
+
+
+def test_frozen_stages_keep_their_weights_and_statistics(world):
+    before = dacli.load_model(world.model)
+    after = adapt(world, settings={"train.frozen_stages": 4})
+    assert {name.split(".")[0] for name in changed(before, after, "backbone")} == {"layer4"}
+
+
+def test_training_continues_exactly_through_a_file(world):
+    given = answers(r0="bike", r20="mug")
+    adapt(world, labels=given, epochs=1, output="half.safetensors")
+    resumed, straight = (
+        adapt(world, "half.safetensors", epochs=1),
+        adapt(world, labels=given, epochs=2),
+    )
+    assert same_weights(resumed, straight)
+    assert (resumed.info.step, resumed.info.epoch) == (8, 2)
+    assert not same_weights(straight, adapt(world, labels=given, epochs=2, seed=1))
+
+
+def test_finish_completes_the_schedule_and_still_learns_after_it(own):
+    finished = adapt(own, adapt(own), finish=True)
+    assert finished.info.epoch == finished.recipe.adapt.epochs
+    assert adapt(own, finished, finish=True).info.step > finished.info.step
+
+
+def test_the_same_command_writes_the_same_bytes(world):
+    dacli.pretrain(world.source, recipe=world.recipe, output="again.safetensors")
+    assert Path("again.safetensors").read_bytes() == world.model.read_bytes()
+
+
+def test_steps_leave_the_callers_random_numbers_alone(world):
+    before = torch.get_rng_state()
+    dacli.predict(world.target, model=adapt(world, epochs=0.25))
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_33_images_at_batch_32_and_a_class_with_none(world):
+    for number in range(33):
+        write_image(f"few/{'ab'[number % 2]}/{number}.png", seed=number)
+    Path("few/c").mkdir()
+    model = dacli.pretrain("few", recipe=world.recipe, epochs=1, settings={"pretrain.batch": 32})
+    assert model.classes == ["a", "b", "c"]
+
+
+def test_a_target_that_is_all_answered(world):
+    picks = dacli.query(world.feats, budget="100%")
+    model = adapt(world, labels=dacli.label(picks, truth=world.target))
+    assert dacli.eval(world.target, model=model)["accuracy_unqueried"] is None
+
+
+@pytest.mark.parametrize("objective", ["supervised", "ent", "mme"])
+def test_answers_improve_a_head(own, objective):
+    picks = dacli.query(own.target, model=own.model, budget=24)
+    given = dacli.label(picks, truth=own.target)
+    before = dacli.eval(own.target, model=own.model, labels=given)
+    after = dacli.eval(own.target, model=adapt(own, labels=given, objective=objective, finish=True))
+    assert after["accuracy_unqueried"] > before["accuracy_unqueried"] + 0.03
+
+
+def test_without_a_source_two_answers_do_not_erase_the_other_classes(own):
+    model = dacli.adapt(
+        own.model, target=own.target, labels=answers(r0="ant", r4="ant"), finish=True
+    )
+    before, after = (dacli.eval(own.target, model=each)["accuracy"] for each in (own.model, model))
+    assert after > before - 0.05
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-4, 0), (1e4, 0), (1, 100)])
+def test_the_default_head_learns_features_of_any_scale(scale, offset):
+    points, labels = blobs(40, 0, spread=0.5)
+    path = write_features("f.h5", features=points * scale + offset, labels=labels)
+    assert dacli.eval(path, model=dacli.pretrain(path))["accuracy"] > 0.95
+
+
+def test_bfloat16_stays_close_to_float32_and_trains(world):
+    exact, rounded = (
+        dacli.embed(world.target, model=world.model, precision=precision).features
+        for precision in ("float32", "bfloat16")
+    )
+    assert 0 < np.abs(exact - rounded).mean() < 0.05 * np.abs(exact).mean()
+    model = adapt(world, precision="bfloat16", epochs=0.25)
+    assert model.part("backbone")["conv1.0.weight"].dtype == torch.float32
+
+
+@pytest.mark.parametrize("has_it", [True, False])
+def test_bfloat16_is_automatic_only_in_hardware(monkeypatch, has_it):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_it)
+    assert compute.choose_compute("cpu").bfloat16 == has_it
+
+
+def test_convolutions_run_channels_last(world):
+    model, layouts = dacli.load_model(world.model), []
+    model.backbone.network.conv1.register_forward_pre_hook(
+        lambda _, inputs: layouts.append(inputs[0].is_contiguous(memory_format=torch.channels_last))
+    )
+    dacli.embed(world.target, model=model)
+    assert set(layouts) == {True}
