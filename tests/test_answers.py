@@ -158,6 +158,7 @@ def test_answers_as_people_save_them(world, text):
         (CLEAN + ",mug\n", r"line 4.*has no id"),
         (CLEAN + "images/pen/000.png,pen,mug\n", r"line 4.*more cells"),
         (CLEAN.replace("id,", "file,"), r"line 1.*`id,label`"),
+        ('id,label,note\na,mug,"unclosed\nb,pen,\n', "quotes"),
         ("", "is empty"),
     ],
 )
@@ -165,6 +166,12 @@ def test_no_answer_is_dropped_silently(world, text, message):
     Path("a.csv").write_text(text)
     with pytest.raises(dacli.InputError, match=message):
         known(world.feats, "a.csv")
+
+
+def test_an_id_matches_however_its_accents_are_composed():
+    path = write_features("f.h5", features=np.eye(2), ids=["caf\u00e9", "the\u0301"])
+    given = listing("answers", *({"id": i, "label": "mug"} for i in ("cafe\u0301", "th\u00e9")))
+    assert known(path, given).answers.tolist() == [1, 1]
 
 
 def test_a_list_file_of_answers_finds_its_images_by_their_bytes(world):

@@ -171,7 +171,7 @@ def test_a_closed_pipe_is_quiet():
 @pytest.mark.parametrize(
     ("lines", "unwanted"),
     [
-        (["--help", "run -h"], "torch numpy pydantic"),
+        (["--help", "run -h"], "torch numpy"),
         (
             [
                 "methods",

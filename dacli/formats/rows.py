@@ -1,5 +1,6 @@
 """What images and feature files have in common: rows with an id, a digest and maybe a label."""
 
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,8 +29,13 @@ class Rows:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.origin!r}: {len(self)} rows>"
 
+    def find_id(self, id_: str) -> int | None:
+        """macOS and editors compose accents differently, so the other forms are tried too."""
+        forms = id_, unicodedata.normalize("NFC", id_), unicodedata.normalize("NFD", id_)
+        return next((self._row_of_id[form] for form in forms if form in self._row_of_id), None)
+
     @cached_property
-    def row_of_id(self) -> dict[str, int]:
+    def _row_of_id(self) -> dict[str, int]:
         return {id_: row for row, id_ in enumerate(self.ids)}
 
     @cached_property

@@ -38,11 +38,13 @@ def parse_table(text: str, origin: str) -> list[Entry]:
 
 
 def _csv_entries(lines: list[str], start: int, delimiter: str, origin: str) -> Iterator[Entry]:
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
-        raise InputError(f"{origin}, line {start + reader.line_num}: {error}.") from error
+        raise InputError(
+            f"{origin}, line {start + reader.line_num}: {error}. Check the quotes."
+        ) from error
     header = [cell.strip("'").casefold() for cell in rows[0][1]]
     if header.count("id") != 1 or header.count("label") != 1:
         raise InputError(f"{origin}: the header needs exactly one `id` and one `label` column.")

@@ -17,7 +17,7 @@ WHERE_LABELS_ARE = (
 
 def find_row(data: Rows, id_: str | None, digest: str | None, where: str) -> int | None:
     """By id, checked by digest, or else by digest alone. None if the image is not there."""
-    row = None if id_ is None else data.row_of_id.get(id_)
+    row = None if id_ is None else data.find_id(id_)
     if digest is None or (row is not None and data.digests[row] == digest):
         return row
     if digest in data.rows_of_digest:
