@@ -23,7 +23,7 @@ def test_picks_are_the_papers_in_order(count, classes, seed):
     assert [item.score for item in found.items] == pytest.approx(list(expected.values()), rel=1e-5)
 
 
-@pytest.mark.parametrize("options", [{"alpha": 1.0}, {"alpha": 0}, {"m1": 30}, {"hops": 1}])
+@pytest.mark.parametrize("options", [{"alpha": 1.0}, {"alpha": 0}, {"m1": 10}, {"hops": 1}])
 def test_ablations_are_the_papers(options):
     points, logits = scored_blobs(200, 3)
     expected = oracles.ndns(points, logits, 20, **options)
