@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import answers, listing, rows, write_features, write_image
+from samples import answers, listing, rows, write_features, write_image, write_images
 
 import dacli
 from dacli.formats.lists import Learned
@@ -179,3 +179,36 @@ def test_a_list_file_of_answers_finds_its_images_by_their_bytes(world):
     shots = dacli.open_list("shots.txt", root=world.target.parent)
     expected = {"images/mug/002.png": "mug", "images/pen/000.png": "pen"}
     assert labels_by_id(world.feats, shots) == expected
+
+
+def test_numeric_answers_are_never_swapped_for_their_folders():
+    data = dacli.open_data(write_images("d", "1/a.png", "2/b.png"))
+    Path("d/a.txt").write_text("1/a.png 2\n2/b.png 0\n")
+    with pytest.raises(dacli.InputError, match=r"line 1.*could be the class"):
+        Knowledge(data, list("012"), Learned(), [dacli.open_list("d/a.txt")])
+    Path("names.txt").write_text("0\n1\n2\n")
+    named = dacli.open_list("d/a.txt", classes="names.txt")
+    assert Knowledge(data, list("012"), Learned(), [named]).answers.tolist() == [2, 0]
+
+
+def test_own_features_of_images_match_the_folder_by_id(world):
+    embedded = dacli.open_data(world.feats)
+    arrays = {name: getattr(embedded, name) for name in ("features", "logits", "classes", "ids")}
+    path = write_features("mine.h5", **arrays)
+    given = dacli.label(dacli.query(path, budget=4), truth=world.target)
+    metrics = dacli.eval(path, truth=world.target, labels=given)
+    assert (metrics["accuracy"], metrics["count_unqueried"]) == (
+        dacli.eval(embedded)["accuracy"],
+        44,
+    )
+
+
+def test_copies_get_one_answer_from_a_truth_that_disagrees_with_itself():
+    path = write_features("f.h5", features=np.ones((2, 2)), labels=[0, 1])
+    given = dacli.label(dacli.query(path, strategy="random", budget=2), truth=path)
+    assert [item.label for item in given.items] == ["0", "0"]
+
+
+def test_remembered_answers_that_no_longer_apply_are_named(own, cli):
+    dacli.adapt(own.model, target=own.target, labels=answers(r0="ant"), output="m.safetensors")
+    assert "do not apply" in cli("eval", own.source, "--model", "m.safetensors", "-q").err

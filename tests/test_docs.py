@@ -30,9 +30,10 @@ def office(world, monkeypatch):
     tiny = {"backbone.name": world.backbone, "backbone.image_size": 32, "adapt.epochs": 1}
 
     def shrunk(recipe, flags, settings):
-        return recipes.customise(recipe, flags | tiny, settings)
+        is_new = "backbone.name" in flags
+        return recipes.customise(recipe, flags | tiny if is_new else flags, settings)
 
-    for step in ("embed", "pretrain"):
+    for step in ("embed", "planning"):
         monkeypatch.setattr(f"dacli.steps.{step}.customise", shrunk)
 
 

@@ -75,3 +75,13 @@ def test_an_image_listed_under_two_classes():
     Path("list.txt").write_text("1.png 1\n1.png 0\n")
     with pytest.raises(dacli.InputError, match=r"line 2.*twice"):
         dacli.open_data("list.txt")
+
+
+def test_one_relabelled_line_does_not_turn_names_into_bare_numbers():
+    names = [f"{folder}/{number}.png" for folder in "ab" for number in range(4)]
+    write_images(".", *names)
+    Path("list.txt").write_text("".join(map("{} {}\n".format, names, "00011111")))
+    with pytest.raises(dacli.InputError, match=r"line 4.*--classes"):
+        dacli.open_data("list.txt")
+    Path("list.txt").write_text("".join(map("{} {}\n".format, names, "01010101")))
+    assert dacli.open_data("list.txt").labels == list("01010101")  # folders that are not classes

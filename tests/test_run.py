@@ -136,6 +136,8 @@ def test_mistakes_are_found_before_the_folder_is_made(own, world):
         run_own(own, budget=201)
     with pytest.raises(dacli.InputError, match="unknown class"):
         run_own(own, truth=world.target)
+    with pytest.raises(dacli.InputError, match="width 96"):
+        run_own(own, target=world.feats, truth=None, budget=0)
     with pytest.raises(dacli.UsageError, match="--truth"):
         run_own(own, truth=None)
     with pytest.raises(dacli.InputError, match="unknown class"):
@@ -164,3 +166,22 @@ def test_a_folder_with_other_files_is_left_alone(own):
     Path("run/model.safetensors").write_text("mine")
     with pytest.raises(dacli.UsageError, match="neither empty nor a run"):
         run_own(own)
+
+
+def test_epochs_is_the_length_of_this_run(own):
+    run_own(own, epochs=1, rounds=3)
+    assert dacli.inspect("run/model.safetensors")["epoch"] == 1
+    run_own(own, model="run/model.safetensors", epochs=8, budget=0, output="next")
+    assert dacli.inspect("next/model.safetensors")["epoch"] == 9
+
+
+def test_a_jobs_log_may_be_in_the_folder_first(own):
+    Path("run").mkdir()
+    Path("run/job.log").touch()
+    assert run_own(own, rounds=1)[-1]["labels"] == 12
+
+
+def test_source_features_with_target_images(world):
+    source = dacli.embed(world.source, backbone=world.backbone, image_size=32)
+    dacli.run(source=source, target=world.target, budget=0, output="run")
+    assert dacli.open_data("run/target.h5").backbone == source.backbone

@@ -60,9 +60,9 @@ def test_the_streams_of_a_step(world, monkeypatch):
     monkeypatch.setattr(loop.Trainer, "train", lambda self, *_: drawn.append(self.feeds) or {})
     adapt(world, labels=answers(r0="pen", r1="pen"))
     (feeds,) = drawn
-    assert [feed.batch for feed in feeds.values()] == [4, 4, 12, 12]
+    assert [feed.batch for feed in feeds.values()] == [4, 2, 12, 12]
     assert sorted(feeds[Stream.LABELLED].rows) == [0, 1]
-    assert feeds[Stream.LABELLED].draw(0)[1].tolist() == [2] * 4
+    assert feeds[Stream.LABELLED].draw(0)[1].tolist() == [2, 2]
     weak, strong = feeds[Stream.UNLABELLED], feeds[Stream.STRONG]
     assert sorted(weak.rows) == list(range(2, 48))
     assert not torch.equal(weak.draw(3)[0], strong.draw(3)[0])
@@ -144,6 +144,14 @@ def test_without_a_source_two_answers_do_not_erase_the_other_classes(own):
     )
     before, after = (dacli.eval(own.target, model=each)["accuracy"] for each in (own.model, model))
     assert after > before - 0.05
+
+
+def test_without_a_source_long_training_does_not_undo_the_answers(own):
+    picks = dacli.query(own.target, model=own.model, budget=24)
+    given = dacli.label(picks, truth=own.target)
+    model = dacli.adapt(own.model, target=own.target, labels=given, epochs=60)
+    before, after = (dacli.eval(own.target, model=m, labels=given) for m in (own.model, model))
+    assert after["accuracy_unqueried"] > before["accuracy_unqueried"] + 0.03
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-4, 0), (1e4, 0), (1, 100)])

@@ -20,6 +20,7 @@ def pseudolabel(
     root: o.Root = None,
     classes: o.Classes = None,
     device: o.Device = "auto",
+    precision: o.Precision = "auto",
     quiet: o.Quiet = False,
 ) -> None:
     """Label the rows that need no person.
@@ -42,6 +43,7 @@ def pseudolabel(
         recipe=recipe,
         settings=o.parse_settings(settings),
         device=device,
+        precision=precision,
     )
     if output is None:
         emit(pseudo.to_json())

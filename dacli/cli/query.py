@@ -18,6 +18,7 @@ def query(
     classes: o.Classes = None,
     seed: o.Seed = 0,
     device: o.Device = "auto",
+    precision: o.Precision = "auto",
     quiet: o.Quiet = False,
 ) -> None:
     """Pick the rows most worth a person's time.
@@ -43,6 +44,7 @@ def query(
         settings=o.parse_settings(settings),
         seed=seed,
         device=device,
+        precision=precision,
     )
     if output is None:
         emit(picks.to_json())

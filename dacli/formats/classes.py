@@ -1,6 +1,7 @@
 """Class names: where they come from, and how two files agree on them."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
@@ -26,7 +27,7 @@ class ClassIndex:
             return matches[0]
         advice = f"The nearest known class is {nearest(name, self.classes)!r}."
         if name.isdecimal() != self.classes[0].isdecimal():
-            advice = "Name a list file's class numbers with --classes FILE."
+            advice = "Name numbers with --classes FILE for a list, or `label_names` in features."
         choices = abridged(self.classes)
         raise InputError(f"{where}: unknown class {name!r}. {advice}\nThe classes: {choices}")
 
@@ -60,7 +61,7 @@ def name_labels(
     """Each entry's class by name. Numbers that nothing gives a name stay numbers."""
     numbered = [entry for entry in entries if isinstance(entry.label, int)]
     if classes_file is None:
-        names = _names_from_folders(numbered)
+        names = _names_from_folders(numbered, origin)
     else:
         names = dict(enumerate(_read_classes(classes_file)))
         if stray := next((entry for entry in numbered if entry.label not in names), None):
@@ -81,11 +82,22 @@ def _read_classes(path: StrPath) -> list[str]:
     return names
 
 
-def _names_from_folders(entries: Sequence[Entry]) -> dict[object, str]:
+def _names_from_folders(entries: Sequence[Entry], origin: str) -> dict[object, str]:
     folders = [PurePosixPath(entry.path).parts[:-1] for entry in entries]
+    stray = None
     for level in (branching_level(folders), -1):
-        if all(len(parts) > max(level, 0) for parts in folders):
-            pairs = {(e.label, parts[level]) for e, parts in zip(entries, folders, strict=True)}
-            if len(pairs) == len({n for n, _ in pairs}) == len({name for _, name in pairs}):
-                return dict(pairs)
+        if not all(len(parts) > max(level, 0) for parts in folders):
+            continue
+        pairs = [(entry.label, parts[level]) for entry, parts in zip(entries, folders, strict=True)]
+        usual: dict[object, str] = dict(pair for pair, _ in reversed(Counter(pairs).most_common()))
+        strays = [e for e, (n, name) in zip(entries, pairs, strict=True) if usual[n] != name]
+        if len(set(usual.values())) == len(usual) and not strays:
+            return usual
+        if len(set(usual.values())) == len(usual) and len(strays) < len(entries) / 4:
+            stray = strays[0]
+    if stray:  # the folders are classes after all, and bare numbers might shift against them
+        raise InputError(
+            f"{origin}, line {stray.line}: class {stray.label} is in another folder than on other "
+            "lines, so folders cannot name the numbers. Name them with --classes FILE."
+        )
     return {}

@@ -17,7 +17,7 @@ from dacli.formats.backbone import BackboneInfo
 from dacli.formats.classes import sorted_classes
 from dacli.formats.files import StrPath, atomic, check_format
 from dacli.formats.lists import Learned
-from dacli.formats.rows import Rows
+from dacli.formats.rows import ROW_DIGEST, Rows
 
 FORMAT = "dacli.features/1"
 Matrix = NDArray[np.float32]
@@ -100,7 +100,7 @@ class _Reader:
             label_names=label_names,
             ids=self.names("ids", count) or [str(row) for row in range(count)],
             digests=self.strings("digests", count)
-            or [hashlib.sha256(row.tobytes()).hexdigest() for row in features],
+            or [ROW_DIGEST + hashlib.sha256(row.tobytes()).hexdigest() for row in features],
             root=Path(root) if root else None,
             backbone=self.json_attribute("backbone", BackboneInfo),
             recipe=self.json_attribute("recipe", dict[str, Any]),

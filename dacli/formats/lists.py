@@ -36,6 +36,8 @@ class Item(BaseModel):
     skipped: bool = False
     line: int | None = Field(default=None, exclude=True)
     """Where a CSV or list file has it, for messages."""
+    number: int | None = Field(default=None, exclude=True)
+    """What a list file has, where `label` is only a guess from the image's folder."""
 
     @model_validator(mode="after")
     def _names_an_image(self) -> Self:

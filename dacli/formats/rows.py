@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Indices = NDArray[np.int64]
+ROW_DIGEST = "row:"
+"""Starts the digest of a row of features, which cannot be compared with that of an image."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

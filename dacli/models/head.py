@@ -28,19 +28,22 @@ class Head(nn.Module):
 
 
 class Standardise(nn.Module):
-    """Centres and scales as the source needs. SGD learns nothing from tiny or far-off features."""
+    """Moves features to where SGD can learn from them: not tiny, not huge, and not far off."""
 
-    mean: Tensor
+    shift: Tensor
     scale: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("shift", torch.zeros(width))
         self.register_buffer("scale", torch.ones(()))
 
     def fit(self, features: Tensor) -> None:
-        variance, self.mean = torch.var_mean(features, dim=0)
+        variance, mean = torch.var_mean(features, dim=0)
         self.scale.fill_(variance.mean().sqrt().item() or 1)
+        # Only to within twice the spread. Centred fully, the gap between the domains stands out,
+        # and a few answers teach the head that the gap is their class.
+        self.shift = mean - mean[None].renorm(2, 0, 2 * variance.sum().sqrt().item())[0]
 
     def forward(self, features: Tensor) -> Tensor:
-        return (features - self.mean) / self.scale
+        return (features - self.shift) / self.scale

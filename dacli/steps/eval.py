@@ -2,7 +2,6 @@ from typing import TypedDict
 
 import numpy as np
 
-from dacli.errors import InputError
 from dacli.models.model import ModelLike, load_model
 from dacli.steps.inputs import DataLike, Lists, open_data, open_lists
 from dacli.steps.knowledge import Knowledge
@@ -48,8 +47,6 @@ def eval(
         classes, learned = model.classes, model.info.learned
     actual = truth_of(data, data if truth is None else open_data(truth), classes)
     known = actual >= 0
-    if not known.any():
-        raise InputError(f"{data.origin}: the truth labels none of its rows.")
     unqueried = known & ~Knowledge(data, classes, learned, lists).asked
 
     correct = logits_of(scored(data, model, compute), "eval").argmax(1) == actual

@@ -65,7 +65,13 @@ def open_list(
         return parse_list(text, origin)
     entries, folder = parse_table(text, origin), _root(path, root)
     items = [
-        Item(id=entry.path, digest=_digest(folder / entry.path), label=label, line=entry.line)
+        Item(
+            id=entry.path,
+            digest=_digest(folder / entry.path),
+            label=label,
+            line=entry.line,
+            number=entry.label if isinstance(entry.label, int) and classes is None else None,
+        )
         for entry, label in zip(entries, name_labels(entries, classes, origin), strict=True)
         if label is not None
     ]

@@ -9,6 +9,7 @@ from dacli.errors import InputError
 from dacli.formats.classes import ClassIndex
 from dacli.formats.lists import IndexList, Item, Learned
 from dacli.formats.rows import Indices, Rows
+from dacli.progress import log
 from dacli.steps.matching import locate_all, place
 
 
@@ -26,6 +27,7 @@ class Knowledge:
         # Pseudo-labels are guesses, so new ones replace the model's rather than add to them.
         replaced = any(listing.kind == "pseudo" for listing in lists)
         self._pseudo = {} if replaced else {item.digest or "": item for item in learned.pseudo}
+        _warn_of_changed_images(learned, data)
         for listing in lists:
             for item, row in locate_all(listing, data):
                 digest, where = data.digests[row], place(item, listing)
@@ -79,6 +81,15 @@ class Knowledge:
         def spelt(name: str) -> str:
             return self._index.classes[self._index.number(name, where)]
 
+        if (
+            str(item.number) != item.label
+            and item.number is not None
+            and str(item.number) in self._index.classes
+        ):
+            raise InputError(
+                f"{where}: {item.number} could be the class of that name, or stand for the folder "
+                f"{item.label!r}. Give an `id,label` CSV, or name the numbers with --classes FILE."
+            )
         return Item(
             id=self._data.ids[row],
             digest=self._data.digests[row],
@@ -112,6 +123,19 @@ class Knowledge:
             if item.label is not None and (rows := self._data.rows_of_digest.get(digest)):
                 labels[rows] = self._index.number(item.label, self._data.origin)
         return labels
+
+
+def _warn_of_changed_images(learned: Learned, data: Rows) -> None:
+    """Not an error, since two domains may well use the same file names."""
+    absent = (item for item in learned.answers if item.digest not in data.rows_of_digest)
+    if changed := [item for item in absent if data.find_id(item.id or "") is not None]:
+        log.warning(
+            "%d of the model's answers do not apply to %s, which has other content under their "
+            "ids, such as %s.",
+            len(changed),
+            data.origin,
+            changed[0].name,
+        )
 
 
 def _classes_in(lists: Sequence[IndexList]) -> list[str]:

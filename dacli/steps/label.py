@@ -29,14 +29,18 @@ def label(
 
     classes = picks.classes or truth.label_names
     numbers = class_numbers(truth, classes)
-    items = []
-    for pick in picks.items:
-        row = _row(pick, picks, truth)
-        name = None if numbers[row] < 0 else classes[numbers[row]]
-        id_, digest = pick.id or truth.ids[row], truth.digests[row]
-        items.append(
-            Item(index=pick.index, id=id_, digest=digest, label=name, skipped=name is None)
+    rows = [locate(pick, picks, truth) for pick in picks.items]
+    if rows and rows.count(None) == len(rows):
+        raise InputError(
+            f"{picks.origin}: none of its images is in {truth.origin}. Was it made for other data?"
         )
+    items = []
+    for pick, row in zip(picks.items, rows, strict=True):
+        # Copies get one answer, even if the truth files them under different classes.
+        copies = [] if row is None else truth.rows_of_digest[truth.digests[row]]
+        name = next((classes[numbers[copy]] for copy in copies if numbers[copy] >= 0), None)
+        answer = {"score": None, "top": None, "label": name, "skipped": name is None}
+        items.append(pick.model_copy(update=answer))
     if skipped := sum(item.skipped for item in items):
         log.warning("Skipped %d picks that have no label in %s.", skipped, truth.origin)
 

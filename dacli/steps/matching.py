@@ -7,7 +7,7 @@ import numpy as np
 from dacli.errors import InputError
 from dacli.formats.classes import ClassIndex
 from dacli.formats.lists import IndexList, Item
-from dacli.formats.rows import Indices, Rows
+from dacli.formats.rows import ROW_DIGEST, Indices, Rows
 from dacli.progress import log
 
 WHERE_LABELS_ARE = (
@@ -18,7 +18,9 @@ WHERE_LABELS_ARE = (
 def find_row(data: Rows, id_: str | None, digest: str | None, where: str) -> int | None:
     """By id, checked by digest, or else by digest alone. None if the image is not there."""
     row = None if id_ is None else data.find_id(id_)
-    if digest is None or (row is not None and data.digests[row] == digest):
+    if digest is None or digest.startswith(ROW_DIGEST) != data.digests[0].startswith(ROW_DIGEST):
+        return row
+    if row is not None and data.digests[row] == digest:
         return row
     if digest in data.rows_of_digest:
         return data.rows_of_digest[digest][0]
@@ -83,9 +85,9 @@ def truth_of(data: Rows, truth: Rows, classes: list[str]) -> Indices:
     numbers = class_numbers(truth, classes)
     if data is truth:
         return numbers
-    rows = []
-    for id_, digest in zip(data.ids, data.digests, strict=True):
-        if (row := find_row(truth, id_, digest, data.origin)) is None:
-            raise InputError(f"{truth.origin}: does not hold {id_!r} of {data.origin}.")
-        rows.append(row)
-    return numbers[rows]
+    pairs = zip(data.ids, data.digests, strict=True)
+    rows = (find_row(truth, id_, digest, data.origin) for id_, digest in pairs)
+    found = np.array([-1 if row is None else numbers[row] for row in rows])
+    if (found < 0).all():
+        raise InputError(f"{truth.origin}: labels none of the rows of {data.origin}.")
+    return found

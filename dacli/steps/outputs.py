@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dacli.errors import InputError, UsageError
-from dacli.formats.files import STDIN, StrPath, read_start, read_text
+from dacli.formats.files import STDIN, StrPath, read_start
 from dacli.formats.lists import looks_like_json, parse_list
-from dacli.formats.tables import IMAGE_NAME, parse_table
+from dacli.formats.tables import IMAGE_NAME
 
 PREDICTION_COLUMNS = ("id", "label", "confidence")
 
@@ -34,20 +34,20 @@ def check_output(output: StrPath | None, inputs: Iterable[object]) -> None:
             and path.samefile(origin)
         ):
             raise UsageError(f"{output} is also an input. Write to another file.")
-    if _holds_answers(path):
-        raise UsageError(f"{output} holds answers, which would be lost. Write to another file.")
+    if _is_a_persons_work(path):
+        raise UsageError(
+            f"{output} holds answers or other text that would be lost. Write to another file."
+        )
 
 
-def _holds_answers(path: Path) -> bool:
-    """Answers that cannot be made again. Those from `label --truth` can."""
+def _is_a_persons_work(path: Path) -> bool:
     if b"\0" in read_start(path):  # a model or a feature file, too large to read for nothing
         return False
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if not looks_like_json(text):
+        return "\n" in text.strip() and not text.startswith(",".join(PREDICTION_COLUMNS) + "\n")
     try:
-        text = read_text(path)
-        if looks_like_json(text):
-            found = parse_list(text, str(path))
-            return found.kind == "answers" and bool(found.items) and "truth" not in found.made_by
-        labelled = any(entry.label is not None for entry in parse_table(text, str(path)))
-        return labelled and not text.startswith(",".join(PREDICTION_COLUMNS))
+        found = parse_list(text, str(path))
     except InputError:
-        return False
+        return '"answers"' in text
+    return found.kind == "answers" and bool(found.items) and "truth" not in found.made_by

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import torch
 
 from dacli.catalogue import Settings
-from dacli.errors import InputError, UsageError
+from dacli.errors import InputError
 from dacli.formats.backbone import BackboneInfo
 from dacli.formats.features import Features, Matrix
 from dacli.formats.files import StrPath
@@ -15,16 +15,15 @@ from dacli.models.initialise import seeded
 from dacli.models.model import Model
 from dacli.objectives.supervised import supervised
 from dacli.progress import log
-from dacli.recipes import Changes, RecipeLike, choose_recipe, customise
-from dacli.recipes.schema import Recipe
+from dacli.recipes import Changes, RecipeLike
 from dacli.seeds import derive_seed
-from dacli.steps.feeding import labelled_rows, training_inputs
+from dacli.steps.feeding import Examples
 from dacli.steps.inputs import Data, DataLike, open_data
 from dacli.steps.matching import WHERE_LABELS_ARE, class_numbers
 from dacli.steps.outputs import check_output
+from dacli.steps.planning import source_recipe
 from dacli.steps.scoring import backbone_features
 from dacli.training.compute import Compute, choose_compute
-from dacli.training.feeds import Feed
 from dacli.training.loop import Trainer
 from dacli.training.terms import Stream
 
@@ -71,14 +70,14 @@ def pretrain(
     else:
         before, width = source.backbone, source.features.shape[1]
 
-    rows, batch = labelled_rows(source, labels), recipe.pretrain.batch
+    feed = Examples.of(source, labels, before, recipe).labelled().feed(recipe.pretrain.batch, seed)
+    rows = feed.rows
     with seeded(derive_seed(seed, "head")):
         head = Head(width, len(classes), recipe.head)
     if head.standardise:
         head.standardise.fit(torch.from_numpy(_features(source, network, compute)[rows]))
 
-    feed = Feed(training_inputs(source, before, recipe), rows, labels, batch, seed)
-    steps = math.ceil(recipe.pretrain.epochs * math.ceil(len(rows) / batch))
+    steps = math.ceil(recipe.pretrain.epochs * math.ceil(len(rows) / feed.batch))
     trained = "the backbone and the head" if network else "the head"
     message = "Training %s for %d steps, on %d rows in %d classes."
     log.info(message, trained, steps, len(rows), len(classes))
@@ -99,22 +98,6 @@ def _features(source: Data, network: "Backbone | None", compute: Compute) -> Mat
         return source.features
     assert network is not None
     return backbone_features(source, network, compute).features
-
-
-def source_recipe(
-    source: Data, given: RecipeLike | None, flags: Changes, settings: Changes | None
-) -> Recipe:
-    """The recipe for a new model. A feature file brings the one that it was embedded with."""
-    is_features = isinstance(source, Features)
-    base = choose_recipe(
-        given, source.recipe if isinstance(source, Features) else None, source.origin
-    )
-    recipe = customise(base, flags, settings)
-    if is_features and recipe.backbone != base.backbone:
-        raise UsageError(f"{source.origin} holds features, so their backbone cannot be changed.")
-    if not (is_features or recipe.backbone.pretrained or recipe.train.finetune):
-        raise UsageError("A backbone that starts random needs train.finetune = true.")
-    return recipe
 
 
 def source_classes(source: Data) -> list[str]:

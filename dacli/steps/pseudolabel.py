@@ -21,9 +21,10 @@ def pseudolabel(
     recipe: RecipeLike | None = None,
     settings: Changes | None = None,
     device: str = "auto",
+    precision: str = "auto",
 ) -> IndexList:
     """Labels for the rows that need no person. Rows that a person was asked about get none."""
-    compute = choose_compute(device)
+    compute = choose_compute(device, precision)
     lists = open_lists(labels)
     check_output(output, [features, model, recipe, *lists])
     data = scored(open_data(features), model, compute)

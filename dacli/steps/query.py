@@ -33,9 +33,10 @@ def query(
     settings: Changes | None = None,
     seed: int = 0,
     device: str = "auto",
+    precision: str = "auto",
 ) -> IndexList:
     """The rows most worth a person's time, best first."""
-    compute = choose_compute(device)
+    compute = choose_compute(device, precision)
     lists = open_lists(labels)
     check_output(output, [features, model, source, recipe, *lists])
     data = scored(open_data(features), model, compute)

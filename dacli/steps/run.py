@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
-from dacli.errors import BudgetError, UsageError
+from dacli.errors import BudgetError, InputError, UsageError
 from dacli.formats.features import Features, read_features
 from dacli.formats.files import StrPath, write_text
 from dacli.formats.lists import IndexList, Learned
@@ -14,9 +14,9 @@ from dacli.formats.manifest import Manifest
 from dacli.images.find import Images
 from dacli.models.model import Model, ModelLike, load_model
 from dacli.progress import log
-from dacli.recipes import Changes, RecipeLike
+from dacli.recipes import Changes, RecipeLike, customise
 from dacli.recipes.schema import Recipe
-from dacli.steps.adapt import adapt, model_recipe, trains_on_images
+from dacli.steps.adapt import adapt
 from dacli.steps.budget import parse_budget, round_sizes
 from dacli.steps.embed import embed
 from dacli.steps.eval import eval
@@ -24,8 +24,9 @@ from dacli.steps.inputs import Data, DataLike, Lists, open_data, open_list, open
 from dacli.steps.knowledge import Knowledge
 from dacli.steps.label import label
 from dacli.steps.matching import class_numbers, truth_of
+from dacli.steps.planning import model_recipe, source_recipe, trains_on_images
 from dacli.steps.predict import predict
-from dacli.steps.pretrain import pretrain, source_classes, source_recipe
+from dacli.steps.pretrain import pretrain, source_classes
 from dacli.steps.pseudolabel import pseudolabel
 from dacli.steps.query import query
 from dacli.steps.run_folder import input_hashes, is_started, open_folder
@@ -95,31 +96,38 @@ def run(
     if model is not None and source is not None:
         class_numbers(source, classes)
     if not is_started(Path(output)):
-        _check_data([data for data in (source, target) if data is not None], model, recipe)
+        _check_data(source, target, model, recipe)
 
     sizes = round_sizes(total, recipe.run.rounds)
+    if epochs is not None:  # the rounds move closer together rather than overrun
+        interval = min(recipe.adapt.interval, recipe.adapt.epochs / (len(sizes) + 1))
+        recipe = customise(recipe, {"adapt.interval": interval}, None)
     inputs = input_hashes(source, target, truth, model, lists)
     manifest = Manifest(inputs=inputs, round_sizes=sizes, seed=seed, recipe=recipe.to_dict())
     open_folder(Path(output), manifest)
     hardware = _Hardware(device=device, precision=precision)
     steps = _Steps(Path(output), source, target, truth, lists, recipe, seed, hardware)
-    if not on_images:
-        steps.embed_once(model)
-    return steps.run(model, sizes)
+    return steps.run(model, sizes, on_images)
 
 
-def _check_data(domains: list[Data], model: Model | None, recipe: Recipe) -> None:
-    """Check that feature files fit the model, and decode the images, which stay decoded."""
-    images = [data for data in domains if isinstance(data, Images)]
-    for data in domains:
-        if model is not None and isinstance(data, Features):
-            check_fit(model, data)
-    if images:
+def _check_data(source: Data | None, target: Data, model: Model | None, recipe: Recipe) -> None:
+    """Check that feature files will fit the model, and decode the images, which stay decoded."""
+    if model is not None:
+        backbone, width = model.info.backbone, model.info.width
+    elif isinstance(source, Features):
+        backbone, width = source.backbone, source.features.shape[1]
+    else:
         from dacli.models.backbone import new_backbone
 
-        backbone = new_backbone(recipe.backbone) if model is None else model.backbone
-        for data in images:
-            data.pixels(backbone.info.preprocessing)
+        backbone = new_backbone(recipe.backbone).info
+        width = backbone.width
+    for data in (source, target):
+        if isinstance(data, Features):
+            check_fit(data, backbone, width, "the run's model")
+        elif isinstance(data, Images):
+            if backbone is None or (backbone.finetuned and model is None):
+                raise InputError(f"{data.origin} is images, and the run has no backbone for them.")
+            data.pixels(backbone.preprocessing)
 
 
 class _Hardware(TypedDict):
@@ -138,14 +146,21 @@ class _Steps:
     seed: int
     hardware: _Hardware
 
-    def run(self, model: Model | None, sizes: list[int]) -> list[dict[str, Any]]:
+    def run(self, model: Model | None, sizes: list[int], on_images: bool) -> list[dict[str, Any]]:
+        if not on_images and self.source is not None:
+            self.source = self.embed_once("source", self.source, model)
         model = model or self.pretrain()
+        if not on_images:
+            self.target = self.embed_once("target", self.target, model)
         features = self.embed("source", model)
         results = [self.score("Source model", features, spent=0)]
         if self.recipe.run.pseudolabel:
             self.lists.append(self.pseudolabel(features))
 
-        model = self.adapt("round0", model, finish=not sizes)
+        # Counted from this run's start, where `adapt --finish` would count from the model's.
+        interval, total = self.recipe.adapt.interval, self.recipe.adapt.epochs
+        epochs = [interval] * len(sizes) + [max(interval, total - interval * len(sizes))]
+        model = self.adapt("round0", model, epochs[0])
         features = self.embed("round0", model)
         if not sizes:
             results.append(self.score("Adapted", features, spent=0))
@@ -153,7 +168,7 @@ class _Steps:
             stage = f"round{number}"
             answers = self.ask(stage, features, size)
             self.lists.append(answers)
-            model = self.adapt(stage, model, finish=number == len(sizes))
+            model = self.adapt(stage, model, epochs[number])
             features = self.embed(stage, model)
             spent = results[-1]["labels"] + len(answers.items)
             results.append(self.score(f"Round {number} of {len(sizes)}", features, spent))
@@ -172,27 +187,22 @@ class _Steps:
             step(path)
         return read(path)
 
-    def embed_once(self, model: Model | None) -> None:
+    def embed_once(self, domain: str, data: Data, model: Model | None) -> Features:
         """With a backbone that never changes, every later step works on feature files."""
-
-        def features(data: Data, name: str) -> Data:
-            if not isinstance(data, Images):
-                return data
-            return self.once(
-                f"{name}.h5",
-                read_features,
-                lambda path: embed(
-                    data,
-                    output=path,
-                    model=model,
-                    recipe=None if model else self.recipe,
-                    keep_labels=name == "source",
-                    **self.hardware,
-                ),
-            )
-
-        self.source = None if self.source is None else features(self.source, "source")
-        self.target = features(self.target, "target")
+        if isinstance(data, Features):
+            return data
+        return self.once(
+            f"{domain}.h5",
+            read_features,
+            lambda path: embed(
+                data,
+                output=path,
+                model=model,
+                recipe=None if model else self.recipe,
+                keep_labels=domain == "source",
+                **self.hardware,
+            ),
+        )
 
     def pretrain(self) -> Model:
         source = self.source
@@ -222,11 +232,11 @@ class _Steps:
                 output=path,
                 labels=self.lists,
                 recipe=self.recipe,
-                device=self.hardware["device"],
+                **self.hardware,
             ),
         )
 
-    def adapt(self, stage: str, model: Model, finish: bool) -> Model:
+    def adapt(self, stage: str, model: Model, epochs: float) -> Model:
         return self.once(
             f"{stage}/model.safetensors",
             load_model,
@@ -236,7 +246,7 @@ class _Steps:
                 source=self.source,
                 target=self.target,
                 labels=self.lists,
-                finish=finish,
+                epochs=epochs,
                 recipe=self.recipe,
                 seed=self.seed,
                 **self.hardware,
@@ -252,7 +262,7 @@ class _Steps:
                     budget=budget,
                     labels=self.lists,
                     seed=self.seed,
-                    device=self.hardware["device"],
+                    **self.hardware,
                 )
             except BudgetError as error:  # pseudo-labels and copies have taken the rest
                 log.warning("Only %d rows are left to ask about in this round.", error.left)

@@ -14,6 +14,8 @@ from dacli.models.model import Model
 from dacli.recipes import choose_recipe
 from dacli.steps.inputs import Data
 
+_OUTPUT_SUFFIXES = (".safetensors", ".h5", ".json", ".csv")  # so a job's log may be there first
+
 
 def input_hashes(
     source: Data | None,
@@ -33,7 +35,7 @@ def input_hashes(
 
 def is_started(folder: Path) -> bool:
     """Whether a step has finished here. Until one has, a corrected command may start afresh."""
-    files = (path for path in folder.rglob("[!.]*") if path.is_file())
+    files = (path for path in folder.rglob("*") if path.suffix in _OUTPUT_SUFFIXES)
     return any(path != folder / NAME for path in files)
 
 

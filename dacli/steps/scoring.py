@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dacli.errors import InputError, UsageError
+from dacli.formats.backbone import BackboneInfo
 from dacli.formats.features import Features, Matrix
 from dacli.images.find import Images
 from dacli.models.model import Model, ModelLike, load_model
@@ -33,21 +34,22 @@ def features_for(model: Model, data: Data, compute: Compute) -> Features:
     """Features that this model's head can take."""
     if isinstance(data, Images):
         return backbone_features(data, model.backbone, compute)
-    check_fit(model, data)
+    check_fit(data, model.info.backbone, model.info.width, model.origin)
     return data
 
 
-def check_fit(model: Model, data: Features) -> None:
-    wanted, found = model.info.backbone, data.backbone
-    if wanted and (found is None or found.fingerprint != wanted.fingerprint):
+def check_fit(data: Features, backbone: BackboneInfo | None, width: int, user: str) -> None:
+    """Features from no known backbone can be checked only by their width."""
+    found = data.backbone
+    if backbone and (found is None or found.fingerprint != backbone.fingerprint):
         raise InputError(
-            f"{data.origin} comes from {found or 'an unrecorded backbone'}, but {model.origin} "
-            f"needs {wanted}.\nEmbed the images again with `dacli embed --model`."
+            f"{data.origin} comes from {found or 'an unrecorded backbone'}, but {user} "
+            f"needs {backbone}.\nEmbed the images again with `dacli embed --model`."
         )
-    if data.features.shape[1] != model.info.width:
+    if data.features.shape[1] != width:
         raise InputError(
             f"{data.origin} has features of width {data.features.shape[1]}, "
-            f"but {model.origin} takes {model.info.width}."
+            f"but {user} takes {width}."
         )
 
 

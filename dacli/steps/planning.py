@@ -1,0 +1,50 @@
+"""Which recipe a training step follows, and whether it can work on this data."""
+
+from dacli.errors import UsageError
+from dacli.formats.features import Features
+from dacli.models.model import Model
+from dacli.recipes import Changes, RecipeLike, choose_recipe, customise
+from dacli.recipes.schema import Recipe
+from dacli.steps.inputs import Data
+
+
+def source_recipe(
+    source: Data, given: RecipeLike | None, flags: Changes, settings: Changes | None
+) -> Recipe:
+    """The recipe for a new model. A feature file brings the one that it was embedded with."""
+    is_features = isinstance(source, Features)
+    base = choose_recipe(
+        given, source.recipe if isinstance(source, Features) else None, source.origin
+    )
+    recipe = customise(base, flags, settings)
+    if is_features and recipe.backbone != base.backbone:
+        raise UsageError(f"{source.origin} holds features, so their backbone cannot be changed.")
+    if not (is_features or recipe.backbone.pretrained or recipe.train.finetune):
+        raise UsageError("A backbone that starts random needs train.finetune = true.")
+    return recipe
+
+
+def model_recipe(
+    model: Model, given: RecipeLike | None, flags: Changes, settings: Changes | None
+) -> Recipe:
+    """The recipe to go on with. Whichever it is, the model keeps its backbone and its head."""
+    built = {"backbone": model.recipe.backbone, "head": model.recipe.head}
+    base = choose_recipe(given, model.info.recipe, model.origin).model_copy(update=built)
+    recipe = customise(base, flags, settings)
+    if (recipe.backbone, recipe.head) != (base.backbone, base.head):
+        raise UsageError(f"The backbone and the head of {model.origin} were fixed by `pretrain`.")
+    return recipe
+
+
+def trains_on_images(recipe: Recipe, source: Data | None, target: Data) -> bool:
+    """Whether each step passes images through the backbone. Refuses what cannot work."""
+    method = recipe.method("objective")
+    if source is None and "source" in method.needs:
+        raise UsageError(f"{method.name} needs --source. Without it, use --objective supervised.")
+    stored = [data for data in (source, target) if isinstance(data, Features)]
+    if stored and "images" in method.needs:
+        raise UsageError(
+            f"{method.name} augments images, and {stored[0].origin} holds features. "
+            "Give the images, or use --objective mme."
+        )
+    return not stored and (recipe.train.finetune or "images" in method.needs)
