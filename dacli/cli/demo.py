@@ -19,7 +19,7 @@ _PRINTED_PER_CLASS = 60
 
 def demo(
     folder: Annotated[
-        str | None, o.argument("[DIR]", "A new folder in which to keep the files.")
+        str | None, o.argument("DIR", "A new folder in which to keep the files.")
     ] = None,
     as_json: o.Json = False,
     seed: o.Seed = 0,

@@ -11,7 +11,7 @@ from dacli.cli.console import (
 
 
 def methods(
-    name: Annotated[str | None, o.argument("[NAME]", "A method or a recipe.")] = None,
+    name: Annotated[str | None, o.argument("NAME", "A method or a recipe.")] = None,
     as_json: o.Json = False,
 ) -> None:
     """List the methods and recipes, or describe one.
