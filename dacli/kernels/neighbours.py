@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-TILE_ELEMENTS = 1 << 23
+TILE_ELEMENTS = 1 << 25  # 128 MB. Thinner tiles slow the matrix product down by a third
 
 
 def neighbourhood_sizes(rows: int, classes: int, m1: int = 0) -> tuple[int, int]:
