@@ -1,6 +1,6 @@
 """The failures that a user can act on, each with its exit code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -38,6 +38,11 @@ def nearest(name: str, known: Iterable[str]) -> str:
     """The known name that `name` most likely stands for."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     return by_folded[get_close_matches(name.casefold(), by_folded, n=1, cutoff=0)[0]]
+
+
+def abridged(values: Sequence[object], most: int = 8) -> str:
+    rest = f" and {len(values) - most} more" if len(values) > most else ""
+    return ", ".join(map(str, values[:most])) + rest
 
 
 def first_problem(error: "ValidationError") -> str:

@@ -7,9 +7,9 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
-from itertools import islice
 from typing import Any
 
+from dacli.errors import abridged
 from dacli.progress import log, tracker
 
 _SECONDS_BEFORE_BAR = 0.5
@@ -88,11 +88,10 @@ def percent(fraction: float | None) -> str:
     return "-" if fraction is None else f"{fraction:.1%}"
 
 
-def brief(value: object, most: int = 8) -> str:
+def brief(value: object) -> str:
     """A value on one line."""
     if isinstance(value, Mapping):
         value = [f"{key}: {brief(each)}" for key, each in value.items()]
     if isinstance(value, list):
-        rest = f" and {len(value) - most} more" if len(value) > most else ""
-        return ", ".join(map(str, islice(value, most))) + rest or "-"
+        return abridged(value) or "-"
     return "-" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from dacli.errors import InputError, nearest
+from dacli.errors import InputError, abridged, nearest
 from dacli.formats.files import StrPath, read_text
 from dacli.formats.tables import Entry
 
@@ -30,11 +30,6 @@ class ClassIndex:
             advice = "Name numbers with --classes FILE for a list, or `label_names` in features."
         choices = abridged(self.classes)
         raise InputError(f"{where}: unknown class {name!r}. {advice}\nThe classes: {choices}")
-
-
-def abridged(classes: Sequence[str], most: int = 8) -> str:
-    rest = f" and {len(classes) - most} more" if len(classes) > most else ""
-    return ", ".join(classes[:most]) + rest
 
 
 def _fold(name: str) -> str:

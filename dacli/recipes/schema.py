@@ -60,6 +60,10 @@ class AdaptSettings(Settings):
     labelled_batch: int = Field(24, ge=1)
     unlabelled_batch: int = Field(48, ge=2)
 
+    def epochs_to_finish(self, done: float) -> float:
+        """Never less than an interval, or answers that come late would go unlearned."""
+        return max(self.interval, self.epochs - done)
+
 
 class PseudolabelSettings(Settings):
     method: str = "cc"

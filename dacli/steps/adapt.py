@@ -105,8 +105,7 @@ def adapt(
 
 def _epochs(model: Model, recipe: Recipe, epochs: float | None, finish: bool) -> float:
     if epochs is None:
-        # Never less than an interval, or answers that come after the schedule would go unlearned.
-        return max(recipe.adapt.interval, recipe.adapt.epochs - model.info.epoch if finish else 0)
+        return recipe.adapt.epochs_to_finish(model.info.epoch) if finish else recipe.adapt.interval
     if finish:
         raise UsageError("Give --epochs or --finish, not both.")
     if not 0 <= epochs < math.inf:

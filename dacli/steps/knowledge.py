@@ -30,6 +30,8 @@ class Knowledge:
         _warn_of_changed_images(learned, data)
         for listing in lists:
             for item, row in locate_all(listing, data):
+                if row is None:
+                    continue
                 digest, where = data.digests[row], place(item, listing)
                 if listing.kind == "picks":
                     self._pending.add(digest)

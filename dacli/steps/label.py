@@ -3,7 +3,7 @@ from dacli.formats.files import StrPath
 from dacli.formats.lists import IndexList, Item
 from dacli.progress import log
 from dacli.steps.inputs import Data, DataLike, ListLike, open_data, open_list
-from dacli.steps.matching import class_numbers, locate, place
+from dacli.steps.matching import class_numbers, locate, locate_all, place
 from dacli.steps.outputs import check_output
 
 
@@ -29,13 +29,8 @@ def label(
 
     classes = picks.classes or truth.label_names
     numbers = class_numbers(truth, classes)
-    rows = [locate(pick, picks, truth) for pick in picks.items]
-    if rows and rows.count(None) == len(rows):
-        raise InputError(
-            f"{picks.origin}: none of its images is in {truth.origin}. Was it made for other data?"
-        )
     items = []
-    for pick, row in zip(picks.items, rows, strict=True):
+    for pick, row in locate_all(picks, truth):
         # Copies get one answer, even if the truth files them under different classes.
         copies = [] if row is None else truth.rows_of_digest[truth.digests[row]]
         name = next((classes[numbers[copy]] for copy in copies if numbers[copy] >= 0), None)

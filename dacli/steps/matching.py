@@ -1,7 +1,5 @@
 """Finding the images that a list names among the rows of some data."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from dacli.errors import InputError
@@ -53,21 +51,18 @@ def locate(item: Item, listing: IndexList, data: Rows) -> int | None:
     return row
 
 
-def locate_all(listing: IndexList, data: Rows) -> Iterator[tuple[Item, int]]:
-    """The items that are in the data, with their rows. A list with none there is a mistake."""
-    gone = []
-    for item in listing.items:
-        if (row := locate(item, listing, data)) is None:
-            gone.append(item)
-        else:
-            yield item, row
-    if gone and len(gone) == len(listing.items):
+def locate_all(listing: IndexList, data: Rows) -> list[tuple[Item, int | None]]:
+    """Each item with its row, if it has one. A list with none in the data is a mistake."""
+    found = [(item, locate(item, listing, data)) for item in listing.items]
+    gone = [item for item, row in found if row is None]
+    if gone and len(gone) == len(found):
         raise InputError(
             f"{listing.origin}: none of its images is in {data.origin}. Was it made for other data?"
         )
     if gone:
         message = "%s: left out %d that %s does not hold, such as %s."
         log.warning(message, listing.origin, len(gone), data.origin, gone[0].name)
+    return found
 
 
 def class_numbers(data: Rows, classes: list[str]) -> Indices:
