@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# EFTL's Algorithm 1, step by step. It gives the same picks and the same model as `dacli run`.
+# EFTL's Algorithm 1, step by step. It gives the same picks and the same weights as `dacli run`.
 # The target's class folders stand in for the person who answers.
 #
 #   eftl.sh SOURCE TARGET OUT "ROUND SIZES" [PRETRAIN OPTIONS]

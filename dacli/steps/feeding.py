@@ -16,7 +16,7 @@ from dacli.steps.inputs import Data
 from dacli.training.feeds import FeatureInputs, Feed, ImageInputs, Inputs
 from dacli.training.terms import Stream
 
-_SUREST_SHARE = 0.2
+_SUREST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
