@@ -13,6 +13,7 @@ Kind = Literal["strategy", "labeler", "objective"]
 Need = Literal["logits", "source", "images"]
 
 EFTL = "He, Liu and Yin, Enhancing Semi-supervised Domain Adaptation via Effective Target Labeling, AAAI 2024"  # noqa: E501
+UHERDING = "Bae, Oliveira and Sutherland, Uncertainty Herding, ICLR 2025"
 MME = "Saito et al., Semi-supervised Domain Adaptation via Minimax Entropy, ICCV 2019"
 
 
@@ -20,6 +21,11 @@ class Settings(BaseModel):
     """A table of a recipe."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class HerdingOptions(Settings):
+    bandwidth: float = Field(0.5, gt=0, description="of the kernel, as a share of the variance")
+    sample: int = Field(8192, ge=1, description="rows that stand for a larger pool")
 
 
 class NdnsOptions(Settings):
@@ -40,6 +46,12 @@ class ConfidenceOptions(Settings):
     threshold: float = Field(0.9, ge=0, le=1, description="top probability that a row must pass")
 
 
+class PropagateOptions(Settings):
+    neighbours: int = Field(15, ge=1, le=256, description="of each row in the graph")
+    smoothing: float = Field(8, ge=0, le=100, description="pull of the neighbours on a row")
+    passes: int = Field(5, ge=1, description="updates of the class centres")
+
+
 class EntropyOptions(Settings):
     weight: float = Field(0.1, ge=0, description="of the entropy term")
 
@@ -57,12 +69,19 @@ class Method:
     needs: tuple[Need, ...] = ()
     options: type[Settings] = Settings
     paper: str | None = None
+    direct: bool = False
+    """An objective that solves for the head, where the others are terms of the SGD loop."""
 
     def load(self) -> Callable[..., Any]:
         return resolve_name(f"dacli.{self.code}")
 
 
 _METHODS = [
+    Method(
+        "herding", "strategy", "strategies.herding:herding",
+        "The rows that stand for the most of what the model doubts",
+        ("logits",), HerdingOptions, UHERDING,
+    ),
     Method(
         "ndns", "strategy", "strategies.ndns:ndns",
         "Uncertain rows at the centres of neighbourhoods, one per neighbourhood",
@@ -85,6 +104,11 @@ _METHODS = [
     Method(
         "confidence", "labeler", "labelers.confidence:confidence",
         "Every prediction above a threshold", ("logits",), ConfidenceOptions, EFTL,
+    ),
+    Method(
+        "propagate", "objective", "objectives.propagate:propagate",
+        "Spread the answers through the clusters and neighbours of the pool, with no SGD",
+        (), PropagateOptions, direct=True,
     ),
     Method(
         "supervised", "objective", "objectives.supervised:supervised",

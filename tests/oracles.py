@@ -1,4 +1,4 @@
-"""EFTL's formulas as the paper prints them: slow, in float64, and sharing no code with dacli."""
+"""The methods' formulas as printed: slow, in float64, and sharing no code with dacli."""
 
 import numpy as np
 
@@ -119,3 +119,14 @@ def gradient(loss, weights, name, step=1e-6):
         above, below = (loss(weights | {name: weights[name] + s * nudge}) for s in (1, -1))
         result[place] = (above - below) / (2 * step)
     return result
+
+
+def herding(points, logits, budget, earlier=(), bandwidth=0.5):
+    """Greedy uncertainty-weighted coverage, with the whole kernel and no lazy evaluation."""
+    z = np.asarray(points, float)
+    kernel = np.exp(-((z[:, None] - z) ** 2).sum(axis=2) / (bandwidth * z.var(axis=0).sum()))
+    weights, chosen = (1 - margins(logits)) ** 2, list(earlier)
+    for _ in range(budget):
+        covered = kernel[chosen].max(axis=0, initial=0)
+        chosen.append(int((np.maximum(kernel - covered, 0) @ weights).argmax()))
+    return chosen[len(earlier) :]

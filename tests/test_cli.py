@@ -70,7 +70,7 @@ MISTAKES = [
     (3, "pretrain images -o out --recipe missing.toml", "No such file"),
     (3, "pretrain images -o out --backbone ./empty", "config.json"),
     (3, "inspect cut.json", "not valid JSON"),
-    (1, f"{ADAPT} -o out --set train.head_rate=1e30", "finite"),
+    (1, f"{ADAPT} -o out --objective mme --set train.head_rate=1e30", "finite"),
     (1, "embed images -o out --backbone test_resnet.r160_in1k", "Cannot fetch"),
 ]
 

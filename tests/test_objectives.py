@@ -48,7 +48,7 @@ def test_the_sample_has_rows_on_both_sides_of_the_threshold():
     assert 2 < (top > 0.85).sum() < 10
 
 
-@pytest.mark.parametrize("name", [method.name for method in methods_of("objective")])
+@pytest.mark.parametrize("name", [each.name for each in methods_of("objective") if not each.direct])
 def test_value_and_gradients(name):
     loss, head = our_loss(name)
     assert loss.item() == pytest.approx(papers_loss(name, WEIGHTS, last_layer=True), rel=1e-10)

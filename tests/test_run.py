@@ -96,7 +96,7 @@ def test_an_interrupted_run_ends_the_same_and_a_finished_one_does_nothing(own):
         ({"budget": 13}, "budget"),
         ({"seed": 1}, "seed"),
         ({"strategy": "random"}, "query.strategy"),
-        ({"settings": {"alpha": 1}}, "ndns.alpha"),
+        ({"settings": {"bandwidth": 1}}, "herding.bandwidth"),
         ({"labels": answers(r0="ant")}, "labels"),
     ],
 )
@@ -149,7 +149,7 @@ def test_mistakes_are_found_before_the_folder_is_made(own, world):
 
 def test_a_run_that_failed_in_its_first_step_can_be_corrected(own):
     with pytest.raises(dacli.DacliError, match="finite"):
-        run_own(own, settings={"train.head_rate": 1e30})
+        run_own(own, settings={"pretrain.solve": False, "train.head_rate": 1e30})
     assert run_own(own)[-1]["labels"] == 12
 
 
@@ -169,7 +169,7 @@ def test_a_folder_with_other_files_is_left_alone(own):
 
 
 def test_epochs_is_the_length_of_this_run(own):
-    run_own(own, epochs=1, rounds=3)
+    run_own(own, objective="supervised", epochs=1, rounds=3)
     assert dacli.inspect("run/model.safetensors")["epoch"] == 1
     run_own(own, model="run/model.safetensors", epochs=8, budget=0, output="next")
     assert dacli.inspect("next/model.safetensors")["epoch"] == 9

@@ -70,7 +70,7 @@ def test_the_streams_of_a_step(world, monkeypatch):
     assert weak.draw(3)[1].tolist() == strong.draw(3)[1].tolist()
 
 
-@pytest.mark.parametrize("name", [method.name for method in methods_of("objective")])
+@pytest.mark.parametrize("name", [each.name for each in methods_of("objective") if not each.direct])
 def test_every_objective_fine_tunes_from_two_answers_of_one_class(world, name):
     before = dacli.load_model(world.model)
     after = adapt(world, before, objective=name, labels=answers(r0="bike", r1="bike"))
@@ -99,7 +99,7 @@ def test_training_continues_exactly_through_a_file(world):
 
 
 def test_finish_completes_the_schedule_and_still_learns_after_it(own):
-    finished = adapt(own, adapt(own), finish=True)
+    finished = adapt(own, adapt(own, objective="supervised"), finish=True)
     assert finished.info.epoch == finished.recipe.adapt.epochs
     assert adapt(own, finished, finish=True).info.step > finished.info.step
 
@@ -140,7 +140,11 @@ def test_answers_improve_a_head(own, objective):
 
 def test_without_a_source_two_answers_do_not_erase_the_other_classes(own):
     model = dacli.adapt(
-        own.model, target=own.target, labels=answers(r0="ant", r4="ant"), finish=True
+        own.model,
+        target=own.target,
+        labels=answers(r0="ant", r4="ant"),
+        objective="supervised",
+        finish=True,
     )
     before, after = (dacli.eval(own.target, model=each)["accuracy"] for each in (own.model, model))
     assert after > before - 0.05
@@ -149,16 +153,20 @@ def test_without_a_source_two_answers_do_not_erase_the_other_classes(own):
 def test_without_a_source_long_training_does_not_undo_the_answers(own):
     picks = dacli.query(own.target, model=own.model, budget=24)
     given = dacli.label(picks, truth=own.target)
-    model = dacli.adapt(own.model, target=own.target, labels=given, epochs=60)
+    model = dacli.adapt(
+        own.model, target=own.target, labels=given, objective="supervised", epochs=60
+    )
     before, after = (dacli.eval(own.target, model=m, labels=given) for m in (own.model, model))
     assert after["accuracy_unqueried"] > before["accuracy_unqueried"] + 0.03
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-4, 0), (1e4, 0), (1, 100)])
-def test_the_default_head_learns_features_of_any_scale(scale, offset):
+@pytest.mark.parametrize("solve", [True, False])
+def test_the_default_head_learns_features_of_any_scale(scale, offset, solve):
     points, labels = blobs(40, 0, spread=0.5)
     path = write_features("f.h5", features=points * scale + offset, labels=labels)
-    assert dacli.eval(path, model=dacli.pretrain(path))["accuracy"] > 0.95
+    model = dacli.pretrain(path, settings={"pretrain.solve": solve})
+    assert dacli.eval(path, model=model)["accuracy"] > 0.95
 
 
 def test_bfloat16_stays_close_to_float32_and_trains(world):

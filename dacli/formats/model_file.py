@@ -27,7 +27,11 @@ class ModelInfo(BaseModel, frozen=True):
     learned: Learned = Learned()
     step: int = 0
     epoch: float = 0.0
-    """How far adaptation has come."""
+    """How far SGD has come in adaptation."""
+    source: str | None = None
+    """The `labelled_hash` of the source that the head was solved from."""
+    pool: list[str] = Field(default_factory=list)
+    """Some digests of the target that the head was last solved for."""
 
     def to_metadata(self) -> dict[str, str]:
         return {METADATA_KEY: self.model_dump_json()}

@@ -1,5 +1,7 @@
 """What images and feature files have in common: rows with an id, a digest and maybe a label."""
 
+import hashlib
+import json
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,6 +48,13 @@ class Rows:
         for row, digest in enumerate(self.digests):
             rows.setdefault(digest, []).append(row)
         return rows
+
+    @cached_property
+    def labelled_hash(self) -> str:
+        """The same for the same labelled images, under any names and in any order."""
+        pairs = zip(self.digests, self.labels, strict=True)
+        labelled = sorted(pair for pair in pairs if pair[1] is not None)
+        return hashlib.sha256(json.dumps(labelled).encode()).hexdigest()
 
     @cached_property
     def blind_order(self) -> Indices:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from dacli.errors import DacliError, InputError, UsageError, first_line, nearest
 from dacli.formats.backbone import BackboneInfo, Preprocessing
-from dacli.models.initialise import seeded
+from dacli.kernels.seeding import seeded
 from dacli.recipes.schema import BackboneSettings
 
 

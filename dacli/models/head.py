@@ -19,9 +19,17 @@ class Head(nn.Module):
         self.temperature = settings.temperature
 
     def embed(self, features: Tensor) -> Tensor:
-        if self.standardise:
-            features = self.standardise(features)
+        return self.embed_prepared(self.prepare(features))
+
+    def prepare(self, features: Tensor) -> Tensor:
+        """The part of the head that stays as `pretrain` left it."""
+        return self.standardise(features) if self.standardise else features
+
+    def embed_prepared(self, features: Tensor) -> Tensor:
         return normalize(self.bottleneck(features), dim=1)
+
+    def logits_of_prepared(self, features: Tensor) -> Tensor:
+        return self.classify(self.embed_prepared(features))
 
     def classify(self, embeddings: Tensor) -> Tensor:
         return self.classifier(embeddings) / self.temperature

@@ -12,8 +12,9 @@ from torch import Tensor
 from dacli.errors import InputError
 from dacli.formats.files import StrPath, atomic
 from dacli.formats.model_file import ModelInfo, read_model_info
+from dacli.kernels.seeding import seeded
 from dacli.models.head import Head
-from dacli.models.initialise import seeded
+from dacli.models.summary import Summary
 from dacli.recipes import choose_recipe
 from dacli.recipes.schema import Recipe
 
@@ -41,21 +42,25 @@ class Model:
         return choose_recipe(None, self.info.recipe, self.origin)
 
     def part(self, prefix: str) -> dict[str, Tensor]:
-        """The tensors under `head`, `backbone` or `momentum`."""
+        """The tensors under a name such as `head` or `backbone`."""
         return {
             name.removeprefix(f"{prefix}."): tensor
             for name, tensor in self.tensors.items()
             if name.startswith(f"{prefix}.")
         }
 
-    def new_head(self) -> Head:
+    def new_head(self, prefix: str = "") -> Head:
         with seeded():
             head = Head(self.info.width, len(self.classes), self.recipe.head)
         try:
-            head.load_state_dict(self.part("head"))
+            head.load_state_dict(self.part(f"{prefix}head"))
         except RuntimeError as error:
             raise InputError(f"{self.origin}: its head does not fit its description.") from error
         return head
+
+    def summary(self, prefix: str = "") -> Summary | None:
+        tensors = self.part(f"{prefix}summary")
+        return Summary(**tensors) if tensors else None
 
     @cached_property
     def backbone(self) -> "Backbone":

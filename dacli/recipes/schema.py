@@ -48,6 +48,7 @@ class TrainSettings(Settings):
 
 
 class PretrainSettings(Settings):
+    solve: bool = False
     epochs: float = Field(20, ge=0)
     batch: int = Field(48, ge=2)
 

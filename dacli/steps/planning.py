@@ -36,15 +36,21 @@ def model_recipe(
     return recipe
 
 
-def trains_on_images(recipe: Recipe, source: Data | None, target: Data) -> bool:
-    """Whether each step passes images through the backbone. Refuses what cannot work."""
+def check_objective(recipe: Recipe, source: Data | None, target: Data) -> None:
     method = recipe.method("objective")
     if source is None and "source" in method.needs:
-        raise UsageError(f"{method.name} needs --source. Without it, use --objective supervised.")
+        raise UsageError(f"{method.name} needs --source. Without it, use --objective propagate.")
     stored = [data for data in (source, target) if isinstance(data, Features)]
     if stored and "images" in method.needs:
         raise UsageError(
             f"{method.name} augments images, and {stored[0].origin} holds features. "
             "Give the images, or use --objective mme."
         )
-    return not stored and (recipe.train.finetune or "images" in method.needs)
+
+
+def trains_on_images(recipe: Recipe, source: Data | None, target: Data) -> bool:
+    """Whether each step of adaptation passes images through the backbone."""
+    method = recipe.method("objective")
+    if method.direct or isinstance(source, Features) or isinstance(target, Features):
+        return False
+    return recipe.train.finetune or "images" in method.needs

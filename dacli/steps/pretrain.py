@@ -10,8 +10,8 @@ from dacli.formats.features import Features, Matrix
 from dacli.formats.files import StrPath
 from dacli.formats.model_file import ModelInfo
 from dacli.images.find import Images
+from dacli.kernels.seeding import seeded
 from dacli.models.head import Head
-from dacli.models.initialise import seeded
 from dacli.models.model import Model
 from dacli.objectives.supervised import supervised
 from dacli.progress import log
@@ -23,6 +23,7 @@ from dacli.steps.matching import WHERE_LABELS_ARE, class_numbers
 from dacli.steps.outputs import check_output
 from dacli.steps.planning import source_recipe
 from dacli.steps.scoring import backbone_features
+from dacli.steps.solving import fit_source
 from dacli.training.compute import Compute, choose_compute
 from dacli.training.loop import Trainer
 from dacli.training.terms import Stream
@@ -70,24 +71,26 @@ def pretrain(
     else:
         before, width = source.backbone, source.features.shape[1]
 
-    feed = Examples.of(source, labels, before, recipe).labelled().feed(recipe.pretrain.batch, seed)
-    rows = feed.rows
+    examples = Examples.of(source, labels, before, recipe).labelled()
     with seeded(derive_seed(seed, "head")):
         head = Head(width, len(classes), recipe.head)
     if head.standardise:
-        head.standardise.fit(torch.from_numpy(_features(source, network, compute)[rows]))
+        head.standardise.fit(torch.from_numpy(_features(source, network, compute)[examples.rows]))
 
-    steps = math.ceil(recipe.pretrain.epochs * math.ceil(len(rows) / feed.batch))
     trained = "the backbone and the head" if network else "the head"
-    message = "Training %s for %d steps, on %d rows in %d classes."
-    log.info(message, trained, steps, len(rows), len(classes))
-    objective = supervised(Settings(), recipe.train)
-    trainer = Trainer(head, network, objective, {Stream.SOURCE: feed}, recipe.train, compute, seed)
-    trainer.train(range(steps), momentum={})
-
-    after, tensors = trainer.result(before)
-    info = ModelInfo(classes=classes, width=width, backbone=after, recipe=recipe.to_dict())
-    model = Model(info, tensors)
+    log.info("Training %s on %d rows in %d classes.", trained, len(examples.rows), len(classes))
+    info = ModelInfo(classes=classes, width=width, backbone=before, recipe=recipe.to_dict())
+    if recipe.pretrain.solve and isinstance(source, Features):
+        tensors = fit_source(head, source, labels, compute, seed).tensors()
+        model = Model(info.model_copy(update={"source": source.labelled_hash}), tensors)
+    else:
+        feeds = {Stream.SOURCE: examples.feed(recipe.pretrain.batch, seed)}
+        per_epoch = math.ceil(len(examples.rows) / recipe.pretrain.batch)
+        objective = supervised(Settings(), recipe.train)
+        trainer = Trainer(head, network, objective, feeds, recipe.train, compute, seed)
+        trainer.train(range(math.ceil(recipe.pretrain.epochs * per_epoch)), momentum={})
+        after, tensors = trainer.result(before)
+        model = Model(info.model_copy(update={"backbone": after}), tensors)
     if output is not None:
         model.save(output)
     return model

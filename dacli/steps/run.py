@@ -16,7 +16,7 @@ from dacli.steps.budget import parse_budget, round_sizes
 from dacli.steps.inputs import Data, DataLike, Lists, open_data, open_lists
 from dacli.steps.knowledge import Knowledge
 from dacli.steps.matching import class_numbers, truth_of
-from dacli.steps.planning import model_recipe, source_recipe, trains_on_images
+from dacli.steps.planning import check_objective, model_recipe, source_recipe
 from dacli.steps.pretrain import source_classes
 from dacli.steps.run_folder import input_hashes, is_started, open_folder
 from dacli.steps.run_steps import Hardware, Steps
@@ -71,7 +71,7 @@ def run(
         raise UsageError("A run starts from --source, from --model, or from both.")
 
     # Whatever can be found wrong is found now, rather than after hours of training.
-    on_images = trains_on_images(recipe, source, target)
+    check_objective(recipe, source, target)
     total = parse_budget(budget, len(target), len(classes))
     knowledge = Knowledge(target, classes, model.info.learned if model else Learned(), lists)
     if not 0 <= total <= (left := int((~knowledge.asked).sum())):
@@ -95,7 +95,7 @@ def run(
     open_folder(Path(output), manifest)
     hardware = Hardware(device=device, precision=precision)
     steps = Steps(Path(output), source, target, truth, lists, recipe, seed, hardware)
-    return steps.run(model, sizes, on_images)
+    return steps.run(model, sizes)
 
 
 def _check_data(source: Data | None, target: Data, model: Model | None, recipe: Recipe) -> None:

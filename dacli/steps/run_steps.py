@@ -10,6 +10,7 @@ from dacli.errors import BudgetError
 from dacli.formats.features import Features, read_features
 from dacli.formats.files import write_text
 from dacli.formats.lists import IndexList
+from dacli.images.find import Images
 from dacli.models.model import Model, load_model
 from dacli.progress import log
 from dacli.recipes.schema import Recipe
@@ -18,6 +19,7 @@ from dacli.steps.embed import embed
 from dacli.steps.eval import eval
 from dacli.steps.inputs import Data, open_list
 from dacli.steps.label import label
+from dacli.steps.planning import trains_on_images
 from dacli.steps.predict import predict
 from dacli.steps.pretrain import pretrain
 from dacli.steps.pseudolabel import pseudolabel
@@ -42,7 +44,10 @@ class Steps:
     seed: int
     hardware: Hardware
 
-    def run(self, model: Model | None, sizes: list[int], on_images: bool) -> list[dict[str, Any]]:
+    def run(self, model: Model | None, sizes: list[int]) -> list[dict[str, Any]]:
+        on_images = trains_on_images(self.recipe, self.source, self.target)
+        if self.recipe.train.finetune and isinstance(self.target, Images):
+            model = model or self.pretrain()  # it changes the backbone, so it comes before `embed`
         if not on_images and self.source is not None:
             self.source = self.embed_once("source", self.source, model)
         model = model or self.pretrain()

@@ -1,4 +1,4 @@
-"""Initial weights that depend on a seed alone."""
+"""For torch code that takes no generator, such as the initial weights of a module."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ import torch
 
 @contextmanager
 def seeded(seed: int = 0) -> Iterator[None]:
-    """Build modules in here, and the caller's random numbers stay as they were."""
+    """In here, the CPU's random numbers follow from the seed. The caller's stay as they were."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield

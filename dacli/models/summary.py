@@ -1,0 +1,43 @@
+"""What a model keeps of a domain, so that it can adapt without that domain's images."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from dacli.kernels.clusters import cluster_sums
+from dacli.kernels.projection import principal_axes, scatter_root
+
+_RANK = 256
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Gaussian classes with one covariance, over features as `Head.prepare` gives them."""
+
+    counts: Tensor
+    means: Tensor
+    """K x D. A class with no rows is at the mean of all."""
+    spread: Tensor
+    """r x D. The covariance within a class is about spread^T spread."""
+    guessed: Tensor
+    """How many unlabelled rows it stands for. 0 if every class was given."""
+
+    @staticmethod
+    def of(features: Tensor, labels: Tensor, class_count: int) -> "Summary":
+        sums, counts = cluster_sums(features, labels, class_count)
+        means = torch.where(counts[:, None] > 0, sums / counts[:, None], features.mean(0))
+        values, axes = principal_axes(scatter_root(features - means[labels]), _RANK)
+        return Summary(counts, means, (axes * values).T, counts.new_zeros(()))
+
+    @property
+    def shares(self) -> Tensor:
+        return self.counts / self.counts.sum()
+
+    def to(self, device: torch.device) -> "Summary":
+        return Summary(*(tensor.to(device) for tensor in vars(self).values()))
+
+    def draw(self, per_class: int) -> Tensor:
+        """Features like the domain's own, for each class that it has. From the global generator."""
+        means = self.means[self.counts > 0].repeat(per_class, 1)
+        return means + torch.randn(len(means), len(self.spread)).to(means) @ self.spread

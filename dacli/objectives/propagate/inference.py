@@ -1,0 +1,96 @@
+"""Class centres, class shares and a neighbour graph, each refining the others in turn."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from dacli.catalogue import PropagateOptions
+from dacli.kernels.graph import NeighbourGraph
+
+_ANCHOR_WEIGHT = 10
+_CENTRE_SHARPNESS = 14
+_SOURCE_WEIGHT = 0.4
+_ANSWER_FIDELITY = 30
+_OVERSHOOT = 1
+_FLOOR = 0.2
+_MEMBER_SHARPNESS = 3
+_OUT_GRAPH = 0.8
+_OUT_OWN = 0.15
+_BALANCE = 0.8
+_BALANCE_STEPS = 6
+_UNEVEN = 0.055
+_AGREEMENT = 0.55
+
+
+@dataclass(frozen=True)
+class Evidence:
+    points: Tensor
+    """The pool, as unit vectors."""
+    logits: Tensor
+    """The source model's, corrected by the answers."""
+    source_logits: Tensor
+    anchors: Tensor
+    """Where each class is expected, as a unit vector."""
+    shares: Tensor
+    """How common each class is expected to be."""
+    known: Tensor
+    """The rows with labels."""
+    answers: Tensor
+    """Their labels, one-hot."""
+
+
+@dataclass(frozen=True)
+class Centres:
+    """The part of the inference that also applies to rows outside the pool."""
+
+    vectors: Tensor
+    biases: Tensor | float = 0.0
+
+    def __call__(self, points: Tensor, logits: Tensor) -> Tensor:
+        return _CENTRE_SHARPNESS * points @ self.vectors.T + _SOURCE_WEIGHT * logits + self.biases
+
+
+def infer(evidence: Evidence, options: PropagateOptions) -> tuple[Tensor, Centres]:
+    """Logits for every row of the pool, and the centres that it ended with."""
+    points, known, answers = evidence.points, evidence.known, evidence.answers
+    graph = NeighbourGraph(points, options.neighbours)
+    strength = options.smoothing * _trust(graph.agreement(evidence.source_logits.softmax(1)))
+    fidelity = points.new_ones(len(points))
+    fidelity[known] += _ANSWER_FIDELITY
+
+    members = evidence.logits.softmax(1)
+    for _ in range(options.passes):
+        members[known] = answers
+        vectors = normalize(members.T @ points + _ANCHOR_WEIGHT * evidence.anchors, dim=1)
+        own = Centres(vectors)(points, evidence.logits)
+        centres = Centres(vectors, _balancing_biases(own, evidence.shares))
+        own += centres.biases
+        chances = own.softmax(1)
+        # Past the answer, so that a wrong guess is taken away from the neighbours too.
+        chances[known] = answers + _OVERSHOOT * (answers - chances[known])
+        smoothed = graph.smooth(chances, fidelity, strength)
+        smoothed = smoothed.clamp_(min=0).add_(_FLOOR / smoothed.shape[1]).log_()
+        members = (_MEMBER_SHARPNESS * smoothed).softmax(1)
+    return _OUT_GRAPH * smoothed + _OUT_OWN * own, centres
+
+
+def _trust(agreement: float) -> float:
+    """From 0 to 1: a graph is no use where neighbours do not even share their predictions."""
+    agreement = min(max(agreement, 1e-3), 1)
+    return 1 / (1 + (_AGREEMENT / (1 - _AGREEMENT) * (1 - agreement) / agreement) ** 4)
+
+
+def _balancing_biases(logits: Tensor, shares: Tensor) -> Tensor:
+    """Biases toward the expected shares, which fade when the predicted ones are far from them."""
+    chances, shares = logits.softmax(1), shares + 1e-4
+    found = chances.mean(0) + 1e-4
+    divergence = (found @ (found / shares).log()).clamp(min=0) / math.log(len(shares))
+    power = _BALANCE / (1 + (divergence / _UNEVEN) ** 3)
+    factors = torch.ones_like(shares)
+    for _ in range(_BALANCE_STEPS):  # Sinkhorn's iteration, damped
+        mass = (1 / (chances @ factors)) @ chances / len(chances) + 1e-4
+        factors = (shares / mass) ** power
+    return factors.log()
