@@ -17,6 +17,7 @@ import h5py
 import numpy as np
 
 SHAPES = [(3_000, 512, 31), (50_000, 256, 126)]
+GROWTH = [25_000, 100_000, 400_000]
 
 
 def write_domain(path: str, rows: int, width: int, classes: int, seed: int) -> None:
@@ -42,21 +43,44 @@ def steps() -> dict[str, Callable[[], object]]:
 
     both = {"source": "s.h5", "target": "t.h5"}
     return {
-        "pretrain s.h5 --epochs 2 -o m": lambda: dacli.pretrain("s.h5", epochs=2, output="m"),
+        "pretrain s.h5 -o m": lambda: dacli.pretrain("s.h5", output="m"),
         "embed t.h5 --model m -o f.h5": lambda: dacli.embed("t.h5", model="m", output="f.h5"),
         "pseudolabel f.h5": lambda: dacli.pseudolabel("f.h5"),
         "query f.h5 --budget 100 --strategy margin": lambda: dacli.query(
             "f.h5", budget=100, strategy="margin"
+        ),
+        "query f.h5 --budget 100 --strategy ndns": lambda: dacli.query(
+            "f.h5", budget=100, strategy="ndns"
         ),
         "query f.h5 --budget 100 -o p.json": lambda: dacli.query("f.h5", budget=100),
         "label p.json --truth t.h5 -o a.json": lambda: dacli.label("p.json", truth="t.h5"),
         "adapt m --source s.h5 --target t.h5 --labels a.json --objective mme -o n": lambda: (
             dacli.adapt("m", **both, labels="a.json", objective="mme", output="n")
         ),
+        "adapt m --target t.h5 --labels a.json -o n": lambda: dacli.adapt(
+            "m", target="t.h5", labels="a.json", output="n"
+        ),
         "eval t.h5 --model n": lambda: dacli.eval("t.h5", model="n"),
         "predict t.h5 --model n": lambda: dacli.predict("t.h5", model="n"),
         "inspect f.h5": lambda: dacli.inspect("f.h5"),
     }
+
+
+def growth() -> None:
+    print("\nA default round on 384 features and 31 classes. Columns: query, adapt.")
+    write_domain("s.h5", 3_000, 384, 31, seed=1)
+    time_command(["-m", "dacli", "pretrain", "s.h5", "-o", "m"])
+    for rows in GROWTH:
+        write_domain("t.h5", rows, 384, 31, seed=2)
+        query, _, adapt = (
+            time_command(["-m", "dacli", *line.split()])
+            for line in (
+                "query t.h5 --model m --budget 100 -o p.json",
+                "label p.json --truth t.h5 -o a.json",
+                "adapt m --target t.h5 --labels a.json -o n",
+            )
+        )
+        print(f"{query} {adapt}  {rows} rows")
 
 
 def main() -> None:
@@ -74,6 +98,7 @@ def main() -> None:
             as_command, start = time_command(["-m", "dacli", *line.split()]), time.perf_counter()
             call()
             print(f"{as_command} {time.perf_counter() - start:7.2f} s  dacli {line}")
+    growth()
 
 
 if __name__ == "__main__":

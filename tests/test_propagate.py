@@ -180,6 +180,12 @@ def test_a_new_pool_keeps_what_the_last_one_taught(model, count):
     assert accuracy(new, rounds(model, second)) < accuracy(new, taught) - 0.1
 
 
+def test_a_damaged_summary_is_named(model, source):
+    del model.tensors["summary.means"]
+    with pytest.raises(dacli.InputError, match="its summary does not fit"):
+        dacli.adapt(model, target=source)
+
+
 def test_a_run_fine_tunes_on_the_source_and_then_propagates(world):
     domains = {"source": world.source, "target": world.target, "truth": world.target}
     results = dacli.run(**domains, recipe=world.recipe, objective="propagate", budget=4, output="r")

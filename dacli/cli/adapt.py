@@ -2,9 +2,7 @@ from typing import Annotated
 
 import dacli
 from dacli.cli import options as o
-from dacli.cli.console import (
-    report_progress,
-)
+from dacli.cli.console import report_progress
 from dacli.progress import log
 
 
@@ -17,9 +15,9 @@ def adapt(
     objective: o.Objective = None,
     epochs: Annotated[
         float | None,
-        o.option("--epochs", "N", "More passes over the target. Default: the recipe's interval."),
+        o.option("--epochs", "N", "More passes of SGD. Default: the recipe's interval."),
     ] = None,
-    finish: Annotated[bool, o.option("--finish", None, "Complete the recipe's schedule.")] = False,
+    finish: Annotated[bool, o.option("--finish", None, "Complete SGD's schedule.")] = False,
     recipe: o.Recipe = None,
     settings: o.Set = None,
     root: o.Root = None,
@@ -30,14 +28,15 @@ def adapt(
     precision: o.Precision = "auto",
     quiet: o.Quiet = False,
 ) -> None:
-    """Train a model on the target and its answers.
+    """Fit a model to the target and its answers.
 
-    It continues where MODEL stopped, and keeps the answers that MODEL has learned from.
+    It keeps the answers that MODEL has learned from. The default objective, propagate, needs no
+    --source and takes no SGD steps.
 
     \b
     Example:
-      dacli adapt source.safetensors --source webcam/ --target amazon/ \\
-          --labels pseudo.json --labels round1.json -o round1.safetensors
+      dacli adapt source.safetensors --target amazon.h5 --labels round1.json \\
+          -o round1.safetensors
     """
     report_progress(quiet)
     opener = o.Opener(root, classes, skip_bad)

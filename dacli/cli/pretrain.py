@@ -14,7 +14,9 @@ def pretrain(
     recipe: o.Recipe = None,
     backbone: o.Backbone = None,
     image_size: o.ImageSize = None,
-    epochs: Annotated[float | None, o.option("--epochs", "N", "Passes over the source.")] = None,
+    epochs: Annotated[
+        float | None, o.option("--epochs", "N", "SGD passes over the source.")
+    ] = None,
     settings: o.Set = None,
     root: o.Root = None,
     classes: o.Classes = None,

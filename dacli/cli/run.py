@@ -26,7 +26,7 @@ def run(
     backbone: o.Backbone = None,
     image_size: o.ImageSize = None,
     epochs: Annotated[
-        float | None, o.option("--epochs", "N", "Passes over the target, in all.")
+        float | None, o.option("--epochs", "N", "SGD passes over the target, in all.")
     ] = None,
     settings: o.Set = None,
     as_json: o.Json = False,

@@ -60,6 +60,8 @@ class Model:
 
     def summary(self, prefix: str = "") -> Summary | None:
         tensors = self.part(f"{prefix}summary")
+        if tensors and not Summary.fits(tensors, len(self.classes), self.info.width):
+            raise InputError(f"{self.origin}: its summary does not fit its description.")
         return Summary(**tensors) if tensors else None
 
     @cached_property

@@ -1,5 +1,6 @@
 """What a model keeps of a domain, so that it can adapt without that domain's images."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
@@ -29,6 +30,17 @@ class Summary:
         means = torch.where(counts[:, None] > 0, sums / counts[:, None], features.mean(0))
         values, axes = principal_axes(scatter_root(features - means[labels]), _RANK)
         return Summary(counts, means, (axes * values).T, counts.new_zeros(()))
+
+    @staticmethod
+    def fits(tensors: Mapping[str, Tensor], class_count: int, width: int) -> bool:
+        shapes = {name: tensor.shape for name, tensor in tensors.items()}
+        rank = shapes.get("spread", ())[:1]
+        return shapes == {
+            "counts": (class_count,),
+            "means": (class_count, width),
+            "spread": (*rank, width),
+            "guessed": (),
+        }
 
     @property
     def shares(self) -> Tensor:

@@ -19,12 +19,12 @@ from dacli.training.problem import Problem
 from dacli.training.solve import projected_width, solve_head
 
 _SOURCE_SHARPNESS = 0.65  # a model is too sure of itself on a new domain
-_CORRECTION_DECAY = 1 / 80
+_CORRECTION_DECAY = 0.004
 _CORRECTION_STEPS = 25
 _ANSWER_WEIGHT = 3
 _DRAWN_PER_CLASS = 32
 _PRIOR_SHARPNESS = 0.6
-_HEAD_DECAY = 0.03
+_HEAD_DECAY = 0.01
 
 
 def propagate(problem: Problem, options: PropagateOptions) -> Summary:

@@ -10,19 +10,20 @@ from torch.nn.functional import normalize
 from dacli.catalogue import PropagateOptions
 from dacli.kernels.graph import NeighbourGraph
 
-_ANCHOR_WEIGHT = 10
+_ANCHOR_WEIGHT = 10  # in rows
 _CENTRE_SHARPNESS = 14
 _SOURCE_WEIGHT = 0.4
-_ANSWER_FIDELITY = 30
-_OVERSHOOT = 1
+_ANSWER_FIDELITY = 10
+_OVERSHOOT = 0.5
 _FLOOR = 0.2
 _MEMBER_SHARPNESS = 3
-_OUT_GRAPH = 0.8
-_OUT_OWN = 0.15
+# These two set how much doubt the result keeps, and so what `herding` asks about.
+_GRAPH_WEIGHT = 0.9
+_OWN_WEIGHT = 0.15
 _BALANCE = 0.8
 _BALANCE_STEPS = 6
-_UNEVEN = 0.055
-_AGREEMENT = 0.55
+_UNEVEN = 0.055  # the divergence, over log K, at which balancing is halved
+_AGREEMENT = 0.55  # at which the graph's pull is halved
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def infer(evidence: Evidence, options: PropagateOptions) -> tuple[Tensor, Centre
         smoothed = graph.smooth(chances, fidelity, strength)
         smoothed = smoothed.clamp_(min=0).add_(_FLOOR / smoothed.shape[1]).log_()
         members = (_MEMBER_SHARPNESS * smoothed).softmax(1)
-    return _OUT_GRAPH * smoothed + _OUT_OWN * own, centres
+    return _GRAPH_WEIGHT * smoothed + _OWN_WEIGHT * own, centres
 
 
 def _trust(agreement: float) -> float:
