@@ -136,7 +136,7 @@ def test_a_class_with_no_source_rows_is_learned_once_it_is_answered():
     model = rounds(dacli.pretrain(source), target)
     assert "d" not in {each.label for each in dacli.predict(target, model=model)}
     model = dacli.adapt(model, target=target, labels=answers(r3="d", r7="d", r11="d"))
-    assert dacli.eval(target, model=model)["per_class"]["d"]["accuracy"] > 0.5
+    assert dacli.eval(target, model=model)["per_class"]["d"]["accuracy"] > 0.7
 
 
 def test_the_model_alone_does_as_well_as_with_its_source(source, model, monkeypatch):
@@ -151,6 +151,48 @@ def test_another_source_is_learned(model):
     other, target = domain(400, 4, shift=4.0), domain(200, 2, shift=4.0)
     assert accuracy(target, dacli.adapt(model, source=other, target=target)) > 0.99
     assert accuracy(target, dacli.adapt(model, target=target)) < 0.9
+
+
+def test_another_source_must_have_every_class(model):
+    partial = domain(400, 4, keep=lambda labels: labels < 7)
+    with pytest.raises(dacli.InputError, match="lacks 3 of its classes"):
+        dacli.adapt(model, source=partial, target=partial)
+
+
+def test_answers_still_count_once_their_rows_leave_the_target(model):
+    target, new = domain(600, 2, shift=4.0), domain(1000, 3, shift=4.0)
+    taught = rounds(model, target, 10, 10, 10)
+    asked = [int(item.id) for item in taught.info.learned.answers]
+    rest = domain(600, 2, shift=4.0, keep=lambda _: np.delete(np.arange(600), asked))
+    twice = rounds(rounds(taught, rest), rest)
+    assert accuracy(new, twice) > accuracy(new, taught) - 0.01
+    assert accuracy(new, rounds(model, rest)) < accuracy(new, taught) - 0.05
+
+
+def test_one_wild_row_in_each_domain_changes_little(source):
+    target = domain(600, 2, shift=2.0)
+    source.features[0] = target.features[0] = -1e6
+    assert accuracy(target, rounds(dacli.pretrain(source), target, 10)) > 0.97
+
+
+@pytest.mark.parametrize("width", [2, 8])
+def test_a_few_answers_on_the_borders_of_narrow_classes_do_no_harm(width):
+    gains = []
+    for seed in range(4):
+        source, target = (
+            write_features(name, features=points, labels=labels)
+            for name, number in (("s.h5", seed), ("t.h5", 10 + seed))
+            for points, labels in [blobs(800, number, width=width, spread=width**0.5 / 2)]
+        )
+        model = dacli.pretrain(source)
+        gains.append(accuracy(target, rounds(model, target, 4)) - accuracy(target, model))
+    assert np.mean(gains) > -0.005
+
+
+def test_epochs_are_not_ignored_in_silence(source, model, caplog):
+    dacli.pretrain(source, epochs=3)
+    dacli.adapt(model, target=source, epochs=3)
+    assert caplog.text.count("--epochs has no effect") == 2
 
 
 def test_a_head_from_sgd_adapts_with_no_source(source):

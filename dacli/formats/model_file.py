@@ -32,6 +32,8 @@ class ModelInfo(BaseModel, frozen=True):
     """The `labelled_hash` of the source that the head was solved from."""
     pool: list[str] = Field(default_factory=list)
     """Some digests of the target that the head was last solved for."""
+    answered: list[str] = Field(default_factory=list)
+    """The digests of the rows in the tensors `answered.*`."""
 
     def to_metadata(self) -> dict[str, str]:
         return {METADATA_KEY: self.model_dump_json()}

@@ -7,12 +7,24 @@ from torch import Tensor
 from torch.nn.functional import normalize, pad
 
 _SAMPLE_ROWS = 8192
+_WILD = 5
 LIFT = 0.3
 
 
 def thinned(rows: Tensor) -> Tensor:
     """An even sample that is enough for a covariance."""
     return rows[:: -(-len(rows) // _SAMPLE_ROWS)]
+
+
+def rein_in(rows: Tensor) -> Tensor:
+    """Pull wild rows toward the rest, in place. One of them could be the whole covariance."""
+    centre = thinned(rows).median(0).values
+    distances = (rows - centre).norm(dim=1)
+    limit = _WILD * distances.sort().values[int(0.95 * (len(rows) - 1))]
+    if limit > 0:
+        wild = distances > limit
+        rows[wild] = centre + (rows[wild] - centre) * (limit / distances[wild, None])
+    return rows
 
 
 def scatter_root(rows: Tensor) -> Tensor:

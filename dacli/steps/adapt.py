@@ -1,7 +1,5 @@
 import math
 
-import numpy as np
-
 from dacli.errors import UsageError
 from dacli.formats.files import StrPath
 from dacli.models.model import Model, ModelLike, load_model
@@ -12,7 +10,7 @@ from dacli.seeds import derive_seed
 from dacli.steps.inputs import DataLike, Lists, open_data, open_lists
 from dacli.steps.knowledge import Knowledge
 from dacli.steps.outputs import check_output
-from dacli.steps.planning import check_objective, model_recipe
+from dacli.steps.planning import check_objective, model_recipe, warn_of_unused_epochs
 from dacli.steps.solving import adapt_directly
 from dacli.steps.training import adapt_by_sgd
 from dacli.training.compute import choose_compute
@@ -45,19 +43,21 @@ def adapt(
     model, target = load_model(model), open_data(target)
     source = None if source is None else open_data(source)
     recipe = model_recipe(model, recipe, {"adapt.objective": objective}, settings)
+    warn_of_unused_epochs(epochs, recipe.method("objective").direct)
     epochs = _epochs(model, recipe, epochs, finish)
     check_objective(recipe, source, target)
     knowledge = Knowledge(target, model.classes, model.info.learned, lists)
-    known = np.maximum(knowledge.answers, knowledge.pseudo)
     seed = derive_seed(seed, "adapt", knowledge.answer_count)
 
     method = recipe.method("objective")
     message = "Adapting by %s, with %d answers and %d pseudo-labels."
     log.info(message, method.name, knowledge.answer_count, (knowledge.pseudo >= 0).sum())
     if method.direct:
-        fitted = adapt_directly(model, source, target, known, recipe, compute, seed)
+        fitted = adapt_directly(model, source, target, knowledge, recipe, compute, seed)
     else:
-        fitted = adapt_by_sgd(model, source, target, known, recipe, compute, seed, epochs)
+        fitted = adapt_by_sgd(
+            model, source, target, knowledge.labels, recipe, compute, seed, epochs
+        )
     changes = {"recipe": recipe.to_dict(), "learned": knowledge.learned()}
     adapted = Model(fitted.info.model_copy(update=changes), fitted.tensors)
     if output is not None:

@@ -56,6 +56,11 @@ class Knowledge:
         return np.where(self.asked, -1, self._labels(self._pseudo))
 
     @property
+    def labels(self) -> Indices:
+        """Each row's answer, else its pseudo-label, else -1."""
+        return np.maximum(self.answers, self.pseudo)
+
+    @property
     def asked(self) -> NDArray[np.bool_]:
         return self._mask(self._answers.keys() | self._pending)
 

@@ -3,6 +3,7 @@
 from dacli.errors import UsageError
 from dacli.formats.features import Features
 from dacli.models.model import Model
+from dacli.progress import log
 from dacli.recipes import Changes, RecipeLike, choose_recipe, customise
 from dacli.recipes.schema import Recipe
 from dacli.steps.inputs import Data
@@ -54,3 +55,8 @@ def trains_on_images(recipe: Recipe, source: Data | None, target: Data) -> bool:
     if method.direct or isinstance(source, Features) or isinstance(target, Features):
         return False
     return recipe.train.finetune or "images" in method.needs
+
+
+def warn_of_unused_epochs(epochs: float | None, direct: bool) -> None:
+    if epochs is not None and direct:
+        log.warning("--epochs has no effect here: the head is solved for, with no SGD.")

@@ -21,7 +21,7 @@ from dacli.steps.feeding import Examples
 from dacli.steps.inputs import Data, DataLike, open_data
 from dacli.steps.matching import WHERE_LABELS_ARE, class_numbers
 from dacli.steps.outputs import check_output
-from dacli.steps.planning import source_recipe
+from dacli.steps.planning import source_recipe, warn_of_unused_epochs
 from dacli.steps.scoring import backbone_features
 from dacli.steps.solving import fit_source
 from dacli.training.compute import Compute, choose_compute
@@ -81,6 +81,7 @@ def pretrain(
     log.info("Training %s on %d rows in %d classes.", trained, len(examples.rows), len(classes))
     info = ModelInfo(classes=classes, width=width, backbone=before, recipe=recipe.to_dict())
     if recipe.pretrain.solve and isinstance(source, Features):
+        warn_of_unused_epochs(epochs, direct=True)
         tensors = fit_source(head, source, labels, compute, seed).tensors()
         model = Model(info.model_copy(update={"source": source.labelled_hash}), tensors)
     else:

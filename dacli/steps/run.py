@@ -16,7 +16,7 @@ from dacli.steps.budget import parse_budget, round_sizes
 from dacli.steps.inputs import Data, DataLike, Lists, open_data, open_lists
 from dacli.steps.knowledge import Knowledge
 from dacli.steps.matching import class_numbers, truth_of
-from dacli.steps.planning import check_objective, model_recipe, source_recipe
+from dacli.steps.planning import check_objective, model_recipe, source_recipe, warn_of_unused_epochs
 from dacli.steps.pretrain import source_classes
 from dacli.steps.run_folder import input_hashes, is_started, open_folder
 from dacli.steps.run_steps import Hardware, Steps
@@ -87,6 +87,7 @@ def run(
         _check_data(source, target, model, recipe)
 
     sizes = round_sizes(total, recipe.run.rounds)
+    warn_of_unused_epochs(epochs, recipe.method("objective").direct)
     if epochs is not None:  # the rounds move closer together rather than overrun
         interval = min(recipe.adapt.interval, recipe.adapt.epochs / (len(sizes) + 1))
         recipe = customise(recipe, {"adapt.interval": interval}, None)

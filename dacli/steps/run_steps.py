@@ -147,7 +147,7 @@ class Steps:
                 source=self.source,
                 target=self.target,
                 labels=self.lists,
-                epochs=epochs,
+                epochs=None if self.recipe.method("objective").direct else epochs,
                 recipe=self.recipe,
                 seed=self.seed,
                 **self.hardware,

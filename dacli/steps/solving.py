@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from dacli.formats.features import Features
+from dacli.errors import InputError
+from dacli.formats.features import Features, Matrix
 from dacli.formats.rows import Indices, Rows
+from dacli.kernels.projection import rein_in
 from dacli.kernels.seeding import seeded
+from dacli.models.answered import Answered
 from dacli.models.head import Head
 from dacli.models.model import Model, as_part
 from dacli.models.summary import Summary
@@ -15,6 +19,7 @@ from dacli.progress import log
 from dacli.recipes.schema import Recipe
 from dacli.seeds import derive_seed
 from dacli.steps.inputs import Data
+from dacli.steps.knowledge import Knowledge
 from dacli.steps.matching import class_numbers
 from dacli.steps.scoring import features_for
 from dacli.training.compute import Compute
@@ -42,13 +47,15 @@ class Solved:
 
 @torch.no_grad()
 def fit_source(
-    head: Head, source: Features, labels: Indices, compute: Compute, seed: int
+    head: Head, source: Features, labels: Indices, compute: Compute, seed: int, solve: bool = True
 ) -> Solved:
+    """Summarise the source, and `solve` for the head on it."""
     rows = source.blind_order[labels[source.blind_order] >= 0]
-    features = _prepared(head, source, rows, compute)
+    features = _prepared(head, source.features[rows], compute)
     classes = torch.from_numpy(labels[rows]).to(compute.device)
     with seeded(derive_seed(seed, "source")):
-        solve_source(head, features, classes)
+        if solve:
+            solve_source(head, features, classes)
         return Solved(head, Summary.of(features, classes, head.classifier.out_features))
 
 
@@ -57,34 +64,40 @@ def adapt_directly(
     model: Model,
     source: Data | None,
     target: Data,
-    labels: Indices,
+    knowledge: Knowledge,
     recipe: Recipe,
     compute: Compute,
     seed: int,
 ) -> Model:
     """Solve afresh from all the labels, starting from the model as it was before this pool."""
+    afresh = _is_last_pool(model, target)
+    start = Solved.stored_in(model, "start." if afresh else "")
     source_hash = model.info.source if source is None else source.labelled_hash
     if source is not None and source_hash != model.info.source:
-        log.info("Fitting the head to %s, of which the model has no summary.", source.origin)
-        source_labels = class_numbers(source, model.classes)
-        source = features_for(model, source, compute)
-        start = fit_source(model.new_head(), source, source_labels, compute, seed)
-    else:
-        start = Solved.stored_in(model, "start." if _is_last_pool(model, target) else "")
+        afresh |= start.summary is not None
+        start = _with_source(start, model, source, compute, seed)
     tensors = as_part("backbone", model.part("backbone")) | start.tensors("start.")
 
-    head, rows = start.head, target.blind_order
-    features = _prepared(head, features_for(model, target, compute), rows, compute)
-    known = torch.from_numpy(labels[rows]).to(compute.device)
-    summary = start.summary and start.summary.to(compute.device)
+    target = features_for(model, target, compute)
+    last = Answered.stored_in(model)  # already in the head, unless it starts afresh
+    departed = last.only([afresh and each not in target.rows_of_digest for each in last.digests])
+    rows = target.blind_order
+    labels = np.concatenate([knowledge.labels[rows], departed.labels])
+    problem = Problem(
+        start.head,
+        start.summary and start.summary.to(compute.device),
+        _prepared(start.head, np.concatenate([target.features[rows], departed.features]), compute),
+        torch.from_numpy(labels).to(compute.device),
+    )
     method = recipe.method("objective")
     with seeded(seed):
-        summary = method.load()(
-            Problem(head, summary, features, known), recipe.options_of(method.name)
-        )
+        summary = method.load()(problem, recipe.options_of(method.name))
+
+    answered = departed.joined(target, knowledge.answers)
     pool = sorted(target.rows_of_digest)[:_POOL_SAMPLE]
-    info = model.info.model_copy(update={"source": source_hash, "pool": pool})
-    return Model(info, tensors | Solved(head, summary).tensors())
+    changes = {"source": source_hash, "pool": pool, "answered": answered.digests}
+    tensors |= Solved(start.head, summary).tensors() | answered.tensors()
+    return Model(model.info.model_copy(update=changes), tensors)
 
 
 def _is_last_pool(model: Model, target: Rows) -> bool:
@@ -92,6 +105,20 @@ def _is_last_pool(model: Model, target: Rows) -> bool:
     return 2 * len(target.rows_of_digest.keys() & model.info.pool) > len(model.info.pool)
 
 
-def _prepared(head: Head, data: Features, rows: Indices, compute: Compute) -> Tensor:
-    features = torch.from_numpy(data.features[rows]).to(compute.device)
-    return head.to(compute.device).prepare(features)
+def _with_source(start: Solved, model: Model, source: Data, compute: Compute, seed: int) -> Solved:
+    """A head from SGD only gains a summary. One that was solved from another source is replaced."""
+    labels = class_numbers(source, model.classes)
+    known = [] if start.summary is None else start.summary.counts.nonzero()[:, 0].tolist()
+    if missing := sorted(set(known) - set(labels.tolist())):
+        raise InputError(
+            f"{source.origin} is not the source of {model.origin}, and lacks {len(missing)} of its "
+            f"classes, such as {model.classes[missing[0]]!r}. Leave --source out."
+        )
+    if known:
+        log.warning("%s is a new source, so the head is fitted again from it.", source.origin)
+    features = features_for(model, source, compute)
+    return fit_source(start.head, features, labels, compute, seed, solve=bool(known))
+
+
+def _prepared(head: Head, features: Matrix, compute: Compute) -> Tensor:
+    return rein_in(head.to(compute.device).prepare(torch.from_numpy(features).to(compute.device)))

@@ -63,6 +63,7 @@ def adapt_by_sgd(
         "epoch": round(start.epoch + epochs, 6),
         "source": None,  # a direct objective's summaries describe the old head, so they go
         "pool": [],
+        "answered": [],
     }
     tensors = as_part("backbone", model.part("backbone")) | tensors | as_part("momentum", momentum)
     return Model(start.model_copy(update=changes), tensors)

@@ -19,7 +19,6 @@ from dacli.training.problem import Problem
 from dacli.training.solve import projected_width, solve_head
 
 _SOURCE_SHARPNESS = 0.65  # a model is too sure of itself on a new domain
-_CORRECTION_DECAY = 0.004
 _CORRECTION_STEPS = 25
 _ANSWER_WEIGHT = 3
 _DRAWN_PER_CLASS = 32
@@ -34,16 +33,18 @@ def propagate(problem: Problem, options: PropagateOptions) -> Summary:
     source = problem.source or Summary.of(pool, logits.argmax(1), class_count)
     space = shared_space(pool, source, projected_width(head))
     offsets = space(pool)
-    same = sameness(offsets, logits, source, space) if problem.source else 0.0
+    known = (problem.labels >= 0).nonzero()[:, 0]
+    comparable = problem.source and source.counts[problem.labels[known]].all()
+    same = sameness(offsets, logits, source, space) if comparable else 0.0
     # How far the source's classes must move, as one, to lie on the target.
     move = space.centre - logits.softmax(1).mean(0) @ source.means
 
     points, softened = lift(offsets), _SOURCE_SHARPNESS * logits
-    known = (problem.labels >= 0).nonzero()[:, 0]
     answers = one_hot(problem.labels[known], class_count).to(pool)
     ones = pool.new_ones(len(known))
+    decay = _correction_decay(offsets.shape[1], same)
     correction = fit_logistic(
-        points[known], answers, ones, _CORRECTION_DECAY, _CORRECTION_STEPS, softened[known]
+        points[known], answers, ones, decay, _CORRECTION_STEPS, softened[known]
     )
     corrections = points @ correction
     evidence = Evidence(
@@ -70,6 +71,11 @@ def propagate(problem: Problem, options: PropagateOptions) -> Summary:
 
     summary = Summary.of(probes, head.logits_of_prepared(probes).argmax(1), class_count)
     return replace(summary, guessed=source.guessed + len(pool))
+
+
+def _correction_decay(width: int, same: float) -> float:
+    """Firmer where the model is at home, and in a space so narrow that every row moves with one."""
+    return 0.004 * 25**same * max(255 / width, 1) ** 1.5
 
 
 def _expected_shares(source_shares: Tensor, answers: Tensor) -> Tensor:
