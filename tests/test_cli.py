@@ -145,7 +145,7 @@ def test_a_pipe_carries_only_the_list(files, cli):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_gives_its_code_and_no_output(files, number):
     before = folder_state()
-    command = ["dacli", *ADAPT.split(), "--epochs", "1e6", "-o", "out"]
+    command = ["dacli", *ADAPT.split(), "--objective", "mme", "--epochs", "1e6", "-o", "out"]
     with subprocess.Popen(
         command,
         stderr=subprocess.PIPE,

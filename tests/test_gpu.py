@@ -19,6 +19,14 @@ def test_picks_and_pseudo_labels_match_the_cpus():
     assert rows(dacli.pseudolabel(path)) == rows(dacli.pseudolabel(path, device="cpu"))
 
 
+def test_propagate_repeats_and_predicts_as_on_the_cpu(own):
+    model, again = (dacli.adapt(own.model, target=own.target) for _ in range(2))
+    assert same_weights(model, again)
+    on_cpu = dacli.adapt(own.model, target=own.target, device="cpu")
+    gpu, cpu = (dacli.embed(own.target, model=each).logits.argmax(1) for each in (model, on_cpu))
+    assert (gpu == cpu).mean() > 0.97
+
+
 def test_training_repeats_and_its_model_runs_on_the_cpu(world):
     domains = {"source": world.source, "target": world.target}
     model, again = (dacli.adapt(world.model, **domains) for _ in range(2))

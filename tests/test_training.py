@@ -138,16 +138,13 @@ def test_answers_improve_a_head(own, objective):
     assert after["accuracy_unqueried"] > before["accuracy_unqueried"] + 0.03
 
 
-def test_without_a_source_two_answers_do_not_erase_the_other_classes(own):
-    model = dacli.adapt(
-        own.model,
-        target=own.target,
-        labels=answers(r0="ant", r4="ant"),
-        objective="supervised",
-        finish=True,
-    )
-    before, after = (dacli.eval(own.target, model=each)["accuracy"] for each in (own.model, model))
-    assert after > before - 0.05
+@pytest.mark.parametrize(("solve", "loss"), [(False, 0.05), (True, 0.1)])
+def test_without_a_source_two_answers_do_not_erase_the_other_classes(own, solve, loss):
+    start = dacli.pretrain(own.source, settings={"pretrain.solve": solve})
+    given = answers(r0="ant", r4="ant")
+    model = dacli.adapt(start, target=own.target, labels=given, objective="supervised", finish=True)
+    before, after = (dacli.eval(own.target, model=each)["accuracy"] for each in (start, model))
+    assert after > before - loss
 
 
 def test_without_a_source_long_training_does_not_undo_the_answers(own):

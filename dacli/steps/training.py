@@ -53,7 +53,12 @@ def adapt_by_sgd(
 
     trained = "the backbone and the head" if on_images and recipe.train.finetune else "the head"
     log.info("Training %s for %d steps.", trained, len(steps))
-    trainer = Trainer(model.new_head(), network, loss, feeds, recipe.train, compute, seed)
+    head = model.new_head()
+    if model.part("summary") and steps:
+        # A solved head is surer than smoothed labels allow, and the first steps would wreck it.
+        for parameter in head.parameters():
+            parameter.data /= 2
+    trainer = Trainer(head, network, loss, feeds, recipe.train, compute, seed)
     momentum = trainer.train(steps, model.part("momentum"))
 
     backbone, tensors = trainer.result(backbone)
