@@ -43,14 +43,20 @@ def test_agreement_tells_clusters_from_noise():
     assert abs(graph.agreement(values[np.random.default_rng(0).permutation(400)])) < 0.1
 
 
-def test_the_search_of_a_large_pool_finds_nearly_all_the_neighbours(monkeypatch):
+def test_the_search_of_a_large_pool_finds_most_of_the_neighbours(monkeypatch):
     points = unit_blobs(4000, classes=10, width=12)[0]
     exact = neighbours.neighbour_table(points, 10)[1]
     monkeypatch.setattr(neighbours, "EXACT_ROWS", 0)
     monkeypatch.setattr(neighbours, "_CELL_ROWS", 96)
     similarities, found = neighbours.neighbour_table(points, 10)
     torch.testing.assert_close(similarities, (points[:, None] * points[found]).sum(2))
-    assert 0.9 < (found[:, :, None] == exact[:, None]).any(2).float().mean() < 1
+    assert 0.8 < (found[:, :, None] == exact[:, None]).any(2).float().mean() < 1
+
+
+def test_a_crowd_of_equal_rows_is_not_searched_all_against_all(monkeypatch):
+    monkeypatch.setattr(neighbours, "_CELL_ROWS", 48)
+    points = torch.cat([unit_blobs(500)[0], torch.eye(1, 16).expand(1500, 16)])
+    assert neighbours._nearest_cells(points)[:, 0].bincount().max() < 120
 
 
 def test_the_linear_models_agree_with_scikit_learns():

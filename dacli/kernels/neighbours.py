@@ -60,9 +60,13 @@ def neighbour_table(unit: Tensor, k: int) -> tuple[Tensor, Tensor]:
 def _nearest_cells(unit: Tensor) -> Tensor:
     count = max(len(unit) // _CELL_ROWS, _CELLS_SEARCHED)
     sample = unit[:: _CELL_ROWS // _SAMPLE_PER_CELL]
-    assignment = torch.arange(len(sample), device=unit.device) % count
+    assignment = (sample @ sample[:count].T).argmax(1)
     centres = cosine_kmeans(sample, assignment, count, steps=5)
-    return torch.cat([tile.topk(_CELLS_SEARCHED).indices for _, tile in _tiles(unit, centres)])
+    cells = torch.cat([tile.topk(_CELLS_SEARCHED).indices for _, tile in _tiles(unit, centres)])
+    # A crowded cell would make the search quadratic, so its rows are dealt into several.
+    parts = 1 + cells[:, 0].bincount(minlength=count) // (2 * _CELL_ROWS)
+    rows = torch.arange(len(unit), device=unit.device)[:, None]
+    return (parts.cumsum(0) - parts)[cells] + rows % parts[cells]
 
 
 def _tiles(queries: Tensor, points: Tensor) -> Iterator[tuple[int, Tensor]]:
