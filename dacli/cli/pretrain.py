@@ -32,7 +32,7 @@ def pretrain(
 
     \b
     Example:
-      dacli pretrain webcam/ --recipe eftl -o source.safetensors
+      dacli pretrain webcam/ -o source.safetensors
     """
     report_progress(quiet)
     data = o.Opener(root, classes, skip_bad).data(source)

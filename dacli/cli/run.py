@@ -45,7 +45,7 @@ def run(
 
     \b
     Example:
-      dacli run --recipe eftl --source webcam/ --target amazon/ --truth amazon/ \\
+      dacli run --source webcam/ --target amazon/ --truth amazon/ \\
           --budget 3/class -o runs/webcam-amazon
     """
     report_progress(quiet)

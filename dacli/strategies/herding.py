@@ -1,9 +1,6 @@
 """Uncertainty-weighted coverage: the rows that stand for the most of what the model doubts.
 
-After Bae, Oliveira and Sutherland, Uncertainty Herding (ICLR 2025). Departures from the paper:
-- Uncertainty is squared, and comes from the logits as they are, with no calibration.
-- The bandwidth is a fixed share of the pool's variance, and does not shrink with the answers.
-- A large pool is sampled.
+docs/default.md has the formula, and its departures from Uncertainty Herding.
 """
 
 import torch
