@@ -24,7 +24,7 @@ train = {{ backbone_rate = 0.01 }}
 pretrain = {{ epochs = 10, batch = 12 }}
 adapt = {{ epochs = 4, interval = 1, source_batch = 4, labelled_batch = 4, unlabelled_batch = 12 }}
 run = {{ rounds = 2 }}
-cc = {{ per_class = 2 }}
+cc = {{ per_class = 9 }}  # of 16, so that the two rankings overlap on any hardware
 """
 
 
