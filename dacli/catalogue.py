@@ -10,9 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from dacli.errors import UsageError
 
 Kind = Literal["strategy", "labeler", "objective"]
-Need = Literal["logits", "source", "images"]
+Need = Literal["logits", "model", "source", "images"]
 
 EFTL = "He, Liu and Yin, Enhancing Semi-supervised Domain Adaptation via Effective Target Labeling, AAAI 2024"  # noqa: E501
+RASC = "Zhang, Shen, Lü and Zhang, Reconfigurability-Aware Selection for Contrastive Active Domain Adaptation, IJCAI 2024"  # noqa: E501
 UHERDING = "Bae, Oliveira and Sutherland, Uncertainty Herding, ICLR 2025"
 MME = "Saito et al., Semi-supervised Domain Adaptation via Minimax Entropy, ICCV 2019"
 
@@ -33,6 +34,10 @@ class NdnsOptions(Settings):
     margin: bool = Field(True, description="add the model's uncertainty to the score")
     m1: int = Field(0, ge=0, description="accepted neighbours; 0 means max(n // 3K, 10)")
     hops: int = Field(2, ge=0, description="edges along which a pick suppresses other rows")
+
+
+class RasOptions(Settings):
+    cpr: bool = Field(True, description="reject rows of classes that are predicted with confidence")
 
 
 class CcOptions(Settings):
@@ -58,6 +63,24 @@ class EntropyOptions(Settings):
 
 class FixmmeOptions(EntropyOptions):
     threshold: float = Field(0.85, ge=0, le=1, description="top probability that a row must pass")
+
+
+class RascOptions(Settings):
+    sup: bool = Field(True, description="contrast labelled rows with the labelled bank")
+    align: bool = Field(True, description="pull the unlabelled prototypes to the labelled ones")
+    reg: bool = Field(True, description="contrast unlabelled rows with the unlabelled bank")
+    top_up: bool = Field(True, description="even out the answered classes with pseudo-labels")
+    alpha: float = Field(0.5, ge=0, description="weight of the contrasts with the banks")
+    beta: float = Field(0.7, ge=0, description="weight of the alignment")
+    temperature: float = Field(0.1, ge=1e-3, description="of the similarities")
+    threshold: float = Field(0.95, ge=0, le=1, description="top probability for a pseudo-label")
+    prototype_momentum: float = Field(0.9, ge=0, lt=1, description="share kept at each step")
+    encoder_momentum: float = Field(0.999, ge=0, le=1, description="share kept at each step")
+
+
+class RascObOptions(RascOptions):
+    neg: bool = Field(True, description="contrast a no with the keys of the refused class")
+    nl: bool = Field(True, description="lower the probability of the refused class")
 
 
 @dataclass(frozen=True)
@@ -86,6 +109,11 @@ _METHODS = [
         "ndns", "strategy", "strategies.ndns:ndns",
         "Uncertain rows at the centres of neighbourhoods, one per neighbourhood",
         ("logits",), NdnsOptions, EFTL,
+    ),
+    Method(
+        "ras", "strategy", "strategies.ras:ras",
+        "The rows that the source's class means reconstruct worst",
+        ("logits", "model", "source"), RasOptions, RASC,
     ),
     Method("random", "strategy", "strategies.baselines:random", "A uniform sample"),
     Method(
@@ -128,6 +156,16 @@ _METHODS = [
         "fixmme", "objective", "objectives.fixmatch:fixmme",
         "MME, and strong views learn the confident predictions of weak views",
         ("source", "images"), FixmmeOptions, EFTL,
+    ),
+    Method(
+        "rasc", "objective", "objectives.rasc:rasc",
+        "Supervised, and contrasts that draw the domains' classes together",
+        ("source", "images"), RascOptions, RASC,
+    ),
+    Method(
+        "rasc-ob", "objective", "objectives.rasc:rasc_ob",
+        "RASC, and a contrast that moves each no away from the refused class",
+        ("source", "images"), RascObOptions, RASC,
     ),
 ]  # fmt: skip
 METHODS = {method.name: method for method in _METHODS}

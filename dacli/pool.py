@@ -5,6 +5,15 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from dacli.models.head import Head
+
+
+class Source(NamedTuple):
+    """The labelled rows of the source."""
+
+    features: Tensor
+    labels: Tensor
+
 
 @dataclass(frozen=True)
 class Pool:
@@ -24,6 +33,9 @@ class Pool:
     """True where a row is answered, skipped or pending."""
     candidates: Tensor
     """True where a row may be chosen: not asked, and not a copy of another candidate."""
+    head: Head | None = None
+    source: Source | None = None
+    """These two are there for the methods that need "model" and "source"."""
 
     @property
     def class_count(self) -> int:

@@ -16,7 +16,7 @@ from dacli.cli import exit_code
 from dacli.progress import log
 
 TINY_RECIPE = """
-extends = "eftl"
+extends = "{parent}"
 backbone = {{ name = "{backbone}", image_size = 32 }}
 head = {{ bottleneck = 16 }}
 augment = {{ cutout = 4 }}
@@ -30,18 +30,27 @@ cc = {{ per_class = 9 }}  # of 16, so that the two rankings overlap on any hardw
 
 @pytest.fixture(scope="session")
 def world(tmp_path_factory):
-    """Two image domains, a small backbone, and an EFTL model of the source. Read only."""
+    """Two image domains, a small backbone, and source models for EFTL and RASC. Read only."""
     home = tmp_path_factory.mktemp("world")
     backbone = write_backbone(home / "backbone", "test_resnet")
-    recipe = home / "tiny.toml"
-    recipe.write_text(TINY_RECIPE.format(backbone=backbone.as_posix()))
+    recipe, rasc_recipe = home / "tiny.toml", home / "tiny-rasc.toml"
+    for path, parent in ((recipe, "eftl"), (rasc_recipe, "rasc")):
+        path.write_text(TINY_RECIPE.format(parent=parent, backbone=backbone.as_posix()))
     source = write_domain(home / "source", per_class=12, haze=0, seed=1)
     target = write_domain(home / "target", per_class=16, haze=90, seed=2)
     model, feats = home / "source.safetensors", home / "feats.h5"
     dacli.pretrain(source, recipe=recipe, output=model)
     dacli.embed(target, model=model, output=feats)
+    dacli.pretrain(source, recipe=rasc_recipe, output=home / "rasc.safetensors")
     return SimpleNamespace(
-        backbone=backbone, recipe=recipe, source=source, target=target, model=model, feats=feats
+        backbone=backbone,
+        recipe=recipe,
+        source=source,
+        target=target,
+        model=model,
+        feats=feats,
+        rasc_recipe=rasc_recipe,
+        rasc_model=home / "rasc.safetensors",
     )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from samples import rows, same_weights, scored_blobs, write_features
+from samples import listing, rows, same_weights, scored_blobs, write_features
 
 import dacli
 
@@ -27,9 +27,11 @@ def test_propagate_repeats_and_predicts_as_on_the_cpu(own):
     assert (gpu == cpu).mean() > 0.97
 
 
-def test_training_repeats_and_its_model_runs_on_the_cpu(world):
-    domains = {"source": world.source, "target": world.target}
-    model, again = (dacli.adapt(world.model, **domains) for _ in range(2))
+@pytest.mark.parametrize("objective", ["fixmme", "rasc-ob"])
+def test_training_repeats_and_its_model_runs_on_the_cpu(world, objective):
+    given = listing("answers", {"index": 0, "label": "bike"}, {"index": 1, "not": ["mug"]})
+    inputs = {"source": world.source, "target": world.target, "labels": given, "epochs": 2}
+    model, again = (dacli.adapt(world.model, objective=objective, **inputs) for _ in range(2))
     assert same_weights(model, again)
     gpu, cpu = (dacli.embed(world.target, model=model, device=d).features for d in ("auto", "cpu"))
     assert np.abs(gpu - cpu).mean() < 0.05 * np.abs(cpu).mean()

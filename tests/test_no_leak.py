@@ -16,7 +16,8 @@ def everything(domains, target, objectives):
     """All picks and pseudo-labels, by digest, and the models adapted with fixed answers."""
     feats = dacli.embed(target, model=domains.model)
     lists = [dacli.pseudolabel(feats, method=each.name) for each in methods_of("labeler")]
-    lists += [dacli.query(feats, strategy=each.name, budget=9) for each in methods_of("strategy")]
+    inputs = {"model": domains.model, "source": domains.source, "budget": 9}
+    lists += [dacli.query(feats, strategy=each.name, **inputs) for each in methods_of("strategy")]
     given = listing(
         "answers", *({"digest": p.digest, "label": feats.classes[0]} for p in lists[-1].items)
     )

@@ -3,10 +3,11 @@
 import numpy as np
 import oracles
 import pytest
+import torch
 from samples import answers, listing, rows, scored_blobs, write_features
 
 import dacli
-from dacli.catalogue import methods_of
+from dacli.catalogue import METHODS, methods_of
 
 every_strategy = pytest.mark.parametrize("name", [method.name for method in methods_of("strategy")])
 POINTS, LOGITS = scored_blobs(40, 0)
@@ -22,6 +23,21 @@ AWKWARD = {
 }
 
 
+def ask(path, name, **keywords):
+    """A strategy that needs a model gets one that reads the file's logits out of its features."""
+    if "model" not in METHODS[name].needs:
+        return dacli.query(path, strategy=name, **keywords)
+    data = dacli.open_data(path)
+    data.features = np.hstack([data.features, data.logits - data.logits.min()])
+    count, width = data.logits.shape[1], data.features.shape[1]
+    points = np.random.default_rng(0).random((2 * count, width))
+    source = write_features("s.h5", features=points, labels=np.arange(2 * count) % count)
+    model = dacli.pretrain(source, recipe="rasc", epochs=0, settings={"head.bottleneck": 0})
+    model.tensors["head.classifier.weight"] = torch.eye(width)[-count:]
+    model.tensors["head.classifier.bias"].zero_()
+    return dacli.query(data, strategy=name, model=model, source=source, **keywords)
+
+
 @pytest.fixture
 def feats():
     return write_features("f.h5", features=POINTS, logits=LOGITS)
@@ -32,7 +48,7 @@ def feats():
 def test_awkward_pools_still_give_the_budget(name, case):
     points, logits, extra = AWKWARD[case]
     path = write_features("f.h5", features=points, logits=logits, **extra)
-    picks = dacli.query(path, strategy=name, budget=5)
+    picks = ask(path, name, budget=5)
     assert len(set(rows(picks))) == 5
     assert all(np.isfinite(item.score or 0) for item in picks.items)
 
@@ -40,14 +56,14 @@ def test_awkward_pools_still_give_the_budget(name, case):
 @every_strategy
 def test_a_pool_of_one_row(name):
     path = write_features("f.h5", features=POINTS[:1], logits=LOGITS[:1])
-    assert rows(dacli.query(path, strategy=name, budget=1)) == [0]
+    assert rows(ask(path, name, budget=1)) == [0]
 
 
 @every_strategy
 def test_copies_wait_until_distinct_images_run_out(name):
     copied = np.arange(30) % 10
     path = write_features("f.h5", features=POINTS[copied], logits=LOGITS[copied])
-    picked = rows(dacli.query(path, strategy=name, budget=12))
+    picked = rows(ask(path, name, budget=12))
     assert sorted(copied[picked[:10]]) == list(range(10))
 
 
@@ -59,18 +75,18 @@ def test_nothing_known_is_asked_again(name, feats):
         listing("picks", {"index": 3}),
         listing("pseudo", {"index": 4, "label": "0"}),
     ]
-    picks = dacli.query(feats, strategy=name, budget=35, labels=lists)
+    picks = ask(feats, name, budget=35, labels=lists)
     assert sorted(rows(picks)) == list(range(5, 40))
     with pytest.raises(dacli.UsageError, match="35 rows are left"):
-        dacli.query(feats, strategy=name, budget=36, labels=lists)
+        ask(feats, name, budget=36, labels=lists)
 
 
 @every_strategy
 def test_the_order_of_rows_changes_no_pick(name, feats):
     order = np.random.default_rng(0).permutation(40)
     shuffled = write_features("g.h5", features=POINTS[order], logits=LOGITS[order])
-    expected = rows(dacli.query(feats, strategy=name, budget=9))
-    assert order[rows(dacli.query(shuffled, strategy=name, budget=9))].tolist() == expected
+    expected = rows(ask(feats, name, budget=9))
+    assert order[rows(ask(shuffled, name, budget=9))].tolist() == expected
 
 
 def test_entropy_and_margin_follow_their_formulas(feats):

@@ -1,18 +1,20 @@
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from samples import answers, blobs, same_weights, write_features, write_image
+from samples import answers, blobs, listing, same_weights, write_features, write_image
 
 import dacli
 from dacli.catalogue import methods_of
 from dacli.recipes.schema import TrainSettings
 from dacli.training import compute, loop
-from dacli.training.feeds import FeatureInputs, Feed
+from dacli.training.examples import Examples, FeatureInputs
+from dacli.training.feeds import Feed
 from dacli.training.optimiser import Optimiser
-from dacli.training.terms import Stream
+from dacli.training.streams import LABELLED, REFUSED, SOURCE, UNLABELLED
 
 
 def adapt(world, model=None, **keywords):
@@ -30,7 +32,7 @@ def changed(before, after, prefix):
 def test_the_optimiser_is_nesterov_sgd_on_the_papers_schedule():
     ours = {"head": torch.nn.Linear(3, 2), "backbone": torch.nn.Linear(3, 3)}
     theirs = deepcopy(ours)
-    optimiser = Optimiser(ours, TrainSettings(), {})
+    optimiser = Optimiser(dict(torch.nn.ModuleDict(ours).named_parameters()), TrainSettings(), {})
     rates = {"head": 0.01, "backbone": 0.001}
     groups = [{"params": theirs[part].parameters()} for part in rates]
     reference = torch.optim.SGD(groups, momentum=0.9, weight_decay=5e-4, nesterov=True)
@@ -49,7 +51,7 @@ def test_the_optimiser_is_nesterov_sgd_on_the_papers_schedule():
 @pytest.mark.parametrize(("count", "batch"), [(10, 4), (3, 24)])
 def test_a_feed_visits_every_row_once_per_pass(count, batch):
     rows = np.arange(count)
-    feed = Feed(FeatureInputs(rows[:, None]), rows, rows, batch, seed=0)
+    feed = Feed(Examples(FeatureInputs(rows[:, None]), rows, rows), batch, seed=0)
     passes = torch.cat([feed.draw(step)[1] for step in range(count)]).reshape(-1, count)
     assert (passes.sort().values == torch.arange(count)).all()
     assert len(passes.unique(dim=0)) > 1
@@ -57,17 +59,20 @@ def test_a_feed_visits_every_row_once_per_pass(count, batch):
 
 def test_the_streams_of_a_step(world, monkeypatch):
     drawn = []
-    monkeypatch.setattr(loop.Trainer, "train", lambda self, *_: drawn.append(self.feeds) or {})
-    adapt(world, labels=answers(r0="pen", r1="pen"))
-    (feeds,) = drawn
-    assert [feed.batch for feed in feeds.values()] == [4, 2, 12, 12]
-    assert sorted(feeds[Stream.LABELLED].rows) == [0, 1]
-    assert feeds[Stream.LABELLED].draw(0)[1].tolist() == [2, 2]
-    weak, strong = feeds[Stream.UNLABELLED], feeds[Stream.STRONG]
-    assert sorted(weak.rows) == list(range(2, 48))
-    assert not torch.equal(weak.draw(3)[0], strong.draw(3)[0])
-    weak.labels = strong.labels = np.arange(48)  # so that a batch shows its rows
-    assert weak.draw(3)[1].tolist() == strong.draw(3)[1].tolist()
+    monkeypatch.setattr(loop.Trainer, "train", lambda self, *_: drawn.append(self) or {})
+    noes = listing("answers", {"index": 2, "not": ["bike", "mug"]}, {"index": 1, "not": ["mug"]})
+    adapt(world, labels=[answers(r0="pen", r1="pen"), noes])
+    feeds = drawn[0].feed(drawn[0].examples)
+    assert [feeds[each].batch for each in (SOURCE, LABELLED, REFUSED, UNLABELLED)] == [4, 2, 2, 12]
+    assert sorted(feeds[LABELLED].examples.rows) == [0, 1]
+    assert feeds[LABELLED].draw(0)[1].tolist() == [2, 2]
+    assert feeds[REFUSED].examples.rows.tolist() == [2, 2]
+    assert sorted(feeds[REFUSED].draw(0)[1].tolist()) == [0, 1]
+    rest = feeds[UNLABELLED]
+    assert sorted(rest.examples.rows) == list(range(3, 48))
+    rest.examples = replace(rest.examples, labels=rest.examples.rows)  # so a batch shows its rows
+    weak, strong = rest.draw(3), rest.draw(3, strong=True)
+    assert not torch.equal(weak[0], strong[0]) and torch.equal(weak[1], strong[1])
 
 
 @pytest.mark.parametrize("name", [each.name for each in methods_of("objective") if not each.direct])
@@ -123,9 +128,10 @@ def test_33_images_at_batch_32_and_a_class_with_none(world):
     assert model.classes == ["a", "b", "c"]
 
 
-def test_a_target_that_is_all_answered(world):
+@pytest.mark.parametrize("name", [each.name for each in methods_of("objective")])
+def test_a_target_that_is_all_answered(world, name):
     picks = dacli.query(world.feats, budget="100%")
-    model = adapt(world, labels=dacli.label(picks, truth=world.target))
+    model = adapt(world, objective=name, labels=dacli.label(picks, truth=world.target))
     assert dacli.eval(world.target, model=model)["accuracy_unqueried"] is None
 
 

@@ -17,6 +17,7 @@ def label(
         str | None,
         o.option("--feats", "FEATS", "The file whose rows a bare array of picks counts."),
     ] = None,
+    one_bit: o.OneBit = False,
     root: o.Root = None,
     classes: o.Classes = None,
     skip_bad: o.SkipBad = False,
@@ -33,7 +34,11 @@ def label(
     report_progress(quiet)
     opener, output = o.Opener(root, classes, skip_bad), o.file_or_none(output)
     answers = dacli.label(
-        picks, truth=opener.data(truth), output=output, features=opener.optional(features)
+        picks,
+        truth=opener.data(truth),
+        output=output,
+        features=opener.optional(features),
+        one_bit=one_bit,
     )
     if output is None:
         emit(answers.to_json())

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import dacli
 from dacli.cli import options as o
@@ -29,17 +29,23 @@ def methods(
             rows += [[group, ""], *([f"  {each['name']}", each["summary"]] for each in entries)]
         emit_table(rows)
     else:
-        emit(f"{name} ({found['kind']}): {found['summary']}.\n")
-        emit_table([[key, brief(found[key])] for key in ("paper", "needs") if found.get(key)])
-        rows = [
-            [f"  {key}={_setting(value)}", ""] for key, value in found.get("settings", {}).items()
-        ]
-        rows += [
-            [f"  {name}.{key}={_setting(option['default'])}", option["description"]]
-            for key, option in found.get("options", {}).items()
-        ]
-        emit("For --set:\n" if rows else "It has no options.\n")
-        emit_table(rows)
+        _describe(found)
+
+
+def _describe(entry: dict[str, Any]) -> None:
+    name = entry["name"]
+    emit(f"{name} ({entry['kind']}): {entry['summary']}.\n")
+    emit_table([[key, brief(entry[key])] for key in ("paper", "needs") if entry.get(key)])
+    rows = [[f"  {key}={_setting(value)}", ""] for key, value in entry.get("settings", {}).items()]
+    rows += [
+        [f"  {name}.{key}={_setting(option['default'])}", option["description"]]
+        for key, option in entry.get("options", {}).items()
+    ]
+    emit("For --set:\n" if rows else "It has no options.\n")
+    emit_table(rows)
+    if "recipe" in entry:
+        emit("\n")
+        _describe(entry["recipe"])
 
 
 def _setting(value: object) -> str:

@@ -20,6 +20,7 @@ def run(
     rounds: Annotated[
         int | None, o.option("--rounds", "R", "Rounds to split the budget over.")
     ] = None,
+    one_bit: o.OneBit = False,
     recipe: o.Recipe = None,
     strategy: o.Strategy = None,
     objective: o.Objective = None,
@@ -60,6 +61,7 @@ def run(
         model=model,
         labels=lists,
         rounds=rounds,
+        one_bit=one_bit,
         recipe=recipe,
         strategy=strategy,
         objective=objective,

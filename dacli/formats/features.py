@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from dacli.formats.rows import ROW_DIGEST, Rows
 
 FORMAT = "dacli.features/1"
 Matrix = NDArray[np.float32]
+_GUESSES = 5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -34,6 +36,16 @@ class Features(Rows):
     learned: Learned = field(default_factory=Learned)
     """What the model behind `logits` trained on."""
     made_by: dict[str, Any] = field(default_factory=dict)
+
+    def likeliest(self, row: int, refused: Collection[str]) -> list[tuple[str, float]] | None:
+        """A pick's guesses, among the classes that a person has not refused."""
+        if self.logits is None:
+            return None
+        ranked = np.argsort(-self.logits[row], kind="stable")
+        allowed = [k for k in ranked.tolist() if self.classes[k] not in refused]
+        logits = self.logits[row, allowed].astype(float)
+        chances = np.exp(logits - np.logaddexp.reduce(logits))[:_GUESSES].round(4).tolist()
+        return [(self.classes[k], chance) for k, chance in zip(allowed, chances, strict=False)]
 
     def save(self, path: StrPath) -> None:
         text = h5py.string_dtype()

@@ -63,6 +63,9 @@ class Learned(BaseModel):
     answers: list[Item] = []
     pseudo: list[Item] = []
 
+    def refused(self) -> dict[str | None, list[str]]:
+        return {item.digest: item.refused for item in self.answers}
+
 
 class IndexList(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)

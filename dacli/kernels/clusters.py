@@ -12,6 +12,12 @@ def cluster_sums(points: Tensor, assignment: Tensor, count: int) -> tuple[Tensor
     return members @ points, members.sum(1)
 
 
+def class_means(points: Tensor, labels: Tensor, count: int) -> Tensor:
+    """count x d. A class with no points is at the mean of all."""
+    sums, sizes = cluster_sums(points, labels, count)
+    return torch.where(sizes[:, None] > 0, sums / sizes[:, None], points.mean(0))
+
+
 def cosine_kmeans(unit: Tensor, assignment: Tensor, count: int, steps: int) -> Tensor:
     """Unit centres after `steps` reassignments. Every cluster must start with a member."""
     centres = normalize(cluster_sums(unit, assignment, count)[0], dim=1)

@@ -18,6 +18,7 @@ class Answered:
     digests: list[str]
     features: Matrix
     labels: Indices
+    """-1 where there are only noes, which are among the model's `learned` answers."""
 
     @staticmethod
     def stored_in(model: Model) -> "Answered":
@@ -31,8 +32,11 @@ class Answered:
     def only(self, kept: list[bool]) -> "Answered":
         return Answered([*compress(self.digests, kept)], self.features[kept], self.labels[kept])
 
-    def joined(self, data: Features, answers: Indices) -> "Answered":
-        rows = data.blind_order[answers[data.blind_order] >= 0]
+    def joined(self, data: Features, answers: Indices, noes: Indices) -> "Answered":
+        """With the rows of the data that have one of these `answers`, or are in `noes`."""
+        kept = answers >= 0
+        kept[noes] = True
+        rows = data.blind_order[kept[data.blind_order]]
         return Answered(
             self.digests + [data.digests[row] for row in rows],
             np.concatenate([self.features, data.features[rows]]),

@@ -8,15 +8,22 @@ from dacli.recipes.schema import HeadSettings
 
 
 class Head(nn.Module):
-    """An optional linear bottleneck, L2 normalisation, then a linear layer over a temperature."""
+    """An optional linear bottleneck, a normalisation, then a linear layer over a temperature.
+
+    The normalisation is to unit length, or else batch norm and ReLU.
+    """
 
     def __init__(self, width: int, class_count: int, settings: HeadSettings) -> None:
         super().__init__()
         inner = settings.bottleneck
         self.standardise = Standardise(width) if settings.standardise else None
         self.bottleneck = nn.Linear(width, inner) if inner else nn.Identity()
-        self.classifier = nn.Linear(inner or width, class_count, bias=False)
+        self.norm = nn.BatchNorm1d(inner or width) if settings.norm == "batch" else None
+        self.classifier = nn.Linear(inner or width, class_count, bias=self.norm is not None)
         self.temperature = settings.temperature
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.classify(self.embed(features))
 
     def embed(self, features: Tensor) -> Tensor:
         return self.embed_prepared(self.prepare(features))
@@ -26,7 +33,8 @@ class Head(nn.Module):
         return self.standardise(features) if self.standardise else features
 
     def embed_prepared(self, features: Tensor) -> Tensor:
-        return normalize(self.bottleneck(features), dim=1)
+        inner = self.bottleneck(features)
+        return self.norm(inner).relu() if self.norm else normalize(inner, dim=1)
 
     def logits_of_prepared(self, features: Tensor) -> Tensor:
         return self.classify(self.embed_prepared(features))

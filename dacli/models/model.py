@@ -43,11 +43,7 @@ class Model:
 
     def part(self, prefix: str) -> dict[str, Tensor]:
         """The tensors under a name such as `head` or `backbone`."""
-        return {
-            name.removeprefix(f"{prefix}."): tensor
-            for name, tensor in self.tensors.items()
-            if name.startswith(f"{prefix}.")
-        }
+        return part_of(prefix, self.tensors)
 
     def new_head(self, prefix: str = "") -> Head:
         with seeded():
@@ -56,7 +52,7 @@ class Model:
             head.load_state_dict(self.part(f"{prefix}head"))
         except RuntimeError as error:
             raise InputError(f"{self.origin}: its head does not fit its description.") from error
-        return head
+        return head.eval()
 
     def summary(self, prefix: str = "") -> Summary | None:
         tensors = self.part(f"{prefix}summary")
@@ -82,6 +78,14 @@ class Model:
         with atomic(path) as aside:
             # Not save_file, which makes a file that only its owner can read.
             aside.write_bytes(save(self.tensors, self.info.to_metadata()))
+
+
+def part_of(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name.removeprefix(f"{prefix}."): tensor
+        for name, tensor in tensors.items()
+        if name.startswith(f"{prefix}.")
+    }
 
 
 def as_part(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from dacli.kernels.clusters import cluster_sums
+from dacli.kernels.clusters import class_means
 from dacli.kernels.projection import principal_axes, scatter_root
 
 _RANK = 256
@@ -18,7 +18,7 @@ class Summary:
 
     counts: Tensor
     means: Tensor
-    """K x D. A class with no rows is at the mean of all."""
+    """K x D."""
     spread: Tensor
     """r x D. The covariance within a class is about spread^T spread."""
     guessed: Tensor
@@ -26,8 +26,8 @@ class Summary:
 
     @staticmethod
     def of(features: Tensor, labels: Tensor, class_count: int) -> "Summary":
-        sums, counts = cluster_sums(features, labels, class_count)
-        means = torch.where(counts[:, None] > 0, sums / counts[:, None], features.mean(0))
+        counts = labels.bincount(minlength=class_count).to(features)
+        means = class_means(features, labels, class_count)
         values, axes = principal_axes(scatter_root(features - means[labels]), _RANK)
         return Summary(counts, means, (axes * values).T, counts.new_zeros(()))
 

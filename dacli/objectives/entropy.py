@@ -9,29 +9,31 @@ from torch import Tensor
 from dacli.catalogue import EntropyOptions
 from dacli.kernels.scores import entropy
 from dacli.models.head import Head
-from dacli.objectives.supervised import CrossEntropy
+from dacli.objectives.supervised import supervised
 from dacli.recipes.schema import TrainSettings
-from dacli.training.terms import Objective, Outputs, Stream, Term
+from dacli.training.network import Outputs
+from dacli.training.streams import UNLABELLED
+from dacli.training.terms import Objective, Term
 
 
 class Entropy(Term):
     """weight x mean H, which every layer lowers."""
 
-    streams = frozenset({Stream.UNLABELLED})
+    streams = frozenset({UNLABELLED})
 
     def __init__(self, weight: float) -> None:
         super().__init__()
         self.weight = weight
 
     def forward(self, outputs: Outputs, head: Head) -> Tensor:
-        return self.weight * entropy(outputs[Stream.UNLABELLED].logits).mean()
+        return self.weight * entropy(outputs[UNLABELLED].logits).mean()
 
 
 class MinimaxEntropy(Entropy):
     """-weight x mean H. The last layer descends that, and all below it get the reverse gradient."""
 
     def forward(self, outputs: Outputs, head: Head) -> Tensor:
-        logits = head.classify(reverse_gradient(outputs[Stream.UNLABELLED].embeddings))
+        logits = head.classify(reverse_gradient(outputs[UNLABELLED].embeddings))
         return -self.weight * entropy(logits).mean()
 
 
@@ -41,8 +43,8 @@ def reverse_gradient(values: Tensor) -> Tensor:
 
 
 def ent(options: EntropyOptions, train: TrainSettings) -> Objective:
-    return Objective([CrossEntropy(train.smoothing), Entropy(options.weight)])
+    return supervised(options, train).plus(entropy=Entropy(options.weight))
 
 
 def mme(options: EntropyOptions, train: TrainSettings) -> Objective:
-    return Objective([CrossEntropy(train.smoothing), MinimaxEntropy(options.weight)])
+    return supervised(options, train).plus(entropy=MinimaxEntropy(options.weight))

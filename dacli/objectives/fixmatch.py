@@ -11,13 +11,15 @@ from dacli.catalogue import FixmmeOptions
 from dacli.models.head import Head
 from dacli.objectives.entropy import mme
 from dacli.recipes.schema import TrainSettings
-from dacli.training.terms import Objective, Outputs, Stream, Term
+from dacli.training.network import Outputs
+from dacli.training.streams import UNLABELLED
+from dacli.training.terms import Objective, Term
 
 
 class FixMatch(Term):
     """The mean, over the whole batch, of [p1(weak) > threshold] x CE(strong, argmax(weak))."""
 
-    streams = frozenset({Stream.UNLABELLED, Stream.STRONG})
+    streams = frozenset({UNLABELLED, UNLABELLED.strong})
 
     def __init__(self, threshold: float, smoothing: float) -> None:
         super().__init__()
@@ -25,11 +27,11 @@ class FixMatch(Term):
         self.smoothing = smoothing
 
     def forward(self, outputs: Outputs, head: Head) -> Tensor:
-        top, guesses = outputs[Stream.UNLABELLED].logits.detach().softmax(1).max(1)
-        strong = outputs[Stream.STRONG].logits
+        top, guesses = outputs[UNLABELLED].logits.detach().softmax(1).max(1)
+        strong = outputs[UNLABELLED.strong].logits
         losses = cross_entropy(strong, guesses, reduction="none", label_smoothing=self.smoothing)
         return (losses * (top > self.threshold)).mean()
 
 
 def fixmme(options: FixmmeOptions, train: TrainSettings) -> Objective:
-    return Objective([*mme(options, train).terms, FixMatch(options.threshold, train.smoothing)])
+    return mme(options, train).plus(fixmatch=FixMatch(options.threshold, train.smoothing))

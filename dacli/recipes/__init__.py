@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from dacli.catalogue import METHODS, Kind
 from dacli.errors import InputError, UsageError, first_problem, nearest
 from dacli.formats.files import StrPath, read_text
+from dacli.progress import log
 from dacli.recipes.schema import METHOD_KEYS, TABLES, Recipe, flatten
 
 RecipeLike = StrPath | Recipe
@@ -67,9 +68,18 @@ def customise(
     settings = settings or {}
     given = {key: str(value) for key, value in flags.items() if value is not None}
     recipe = _changed(recipe, {key: value for key, value in settings.items() if "." in key} | given)
+    _warn_of_idle_options(recipe, settings)
     in_use = [recipe.method(each).name for each in ([kind] if kind else METHOD_KEYS)]
     bare = {_qualified(key, in_use): value for key, value in settings.items() if "." not in key}
     return _changed(recipe, bare)
+
+
+def _warn_of_idle_options(recipe: Recipe, settings: Changes) -> None:
+    """An ablation that names the wrong method would otherwise pass for a result."""
+    for key in settings:
+        method = METHODS.get(key.partition(".")[0])
+        if method and "." in key and method != (used := recipe.method(method.kind)):
+            log.warning("%s has no effect while the %s is %s.", key, used.kind, used.name)
 
 
 def _qualified(key: str, in_use: Sequence[str]) -> str:

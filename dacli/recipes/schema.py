@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -28,6 +28,7 @@ class BackboneSettings(Settings):
 class HeadSettings(Settings):
     standardise: bool = False
     bottleneck: int = Field(256, ge=0)
+    norm: Literal["l2", "batch"] = "l2"
     temperature: float = Field(0.05, gt=0)
 
 
@@ -60,6 +61,7 @@ class AdaptSettings(Settings):
     source_batch: int = Field(24, ge=2)
     labelled_batch: int = Field(24, ge=1)
     unlabelled_batch: int = Field(48, ge=2)
+    balanced_per_class: float = Field(2, gt=0)
 
     def epochs_to_finish(self, done: float) -> float:
         """Never less than an interval, or answers that come late would go unlearned."""
@@ -77,6 +79,8 @@ class QuerySettings(Settings):
 class RunSettings(Settings):
     rounds: int = Field(5, ge=1)
     pseudolabel: bool = False
+    warm_up: bool = True
+    one_bit: bool = False
 
 
 METHOD_KEYS: dict[Kind, tuple[str, str]] = {

@@ -55,9 +55,7 @@ def adapt(
     if method.direct:
         fitted = adapt_directly(model, source, target, knowledge, recipe, compute, seed)
     else:
-        fitted = adapt_by_sgd(
-            model, source, target, knowledge.labels, recipe, compute, seed, epochs
-        )
+        fitted = adapt_by_sgd(model, source, target, knowledge, recipe, compute, seed, epochs)
     changes = {"recipe": recipe.to_dict(), "learned": knowledge.learned()}
     adapted = Model(fitted.info.model_copy(update=changes), fitted.tensors)
     if output is not None:

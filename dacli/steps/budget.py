@@ -1,5 +1,6 @@
 """Budgets as users write them."""
 
+import math
 import re
 from fractions import Fraction
 
@@ -18,6 +19,11 @@ def parse_budget(budget: int | str, rows: int, classes: int) -> int:
     if not classes:
         raise UsageError(f"--budget {budget} needs to know the classes. Pass --model.")
     return int(text.removesuffix("/class")) * classes
+
+
+def one_bit_questions(labels: int, classes: int) -> int:
+    """A label carries log2 K bits, and a yes or no carries one. Rounded down."""
+    return math.floor(labels * math.log2(classes))
 
 
 def round_sizes(budget: int, rounds: int) -> list[int]:

@@ -64,6 +64,25 @@ class Knowledge:
     def asked(self) -> NDArray[np.bool_]:
         return self._mask(self._answers.keys() | self._pending)
 
+    def refused(self, digest: str) -> list[str]:
+        """The classes that a person has ruled out for an image."""
+        return self._answers[digest].refused if digest in self._answers else []
+
+    def noes(self, digests: Sequence[str]) -> tuple[Indices, Indices]:
+        """Places in `digests`, each with a refused class, where that is all that is known.
+
+        An image with every class refused is left out, as one that was skipped.
+        """
+        pairs = [
+            (place, self._index.number(name, self._data.origin))
+            for place, digest in enumerate(digests)
+            if (item := self._answers.get(digest)) and item.label is None
+            if len(item.refused) < len(self._index.classes)
+            for name in item.refused
+        ]
+        places, classes = np.array(pairs, dtype=np.int64).reshape(-1, 2).T.copy()
+        return places, classes
+
     def worth_asking_again(self, predictions: Indices) -> NDArray[np.bool_]:
         """Rows with only noes so far, whose prediction is not among those."""
         rows = self._data.rows_of_digest

@@ -12,12 +12,15 @@ _GROUPS: dict[str, Kind] = {
 
 
 def methods(name: str | None = None) -> dict[str, Any]:
-    """The catalogue of methods and recipes, or the entry of this name."""
+    """The catalogue of methods and recipes, or the entry of this name.
+
+    A method that shares its name with a recipe has that under `recipe`.
+    """
     if name is None:
         groups = {group: [*map(_method, methods_of(kind))] for group, kind in _GROUPS.items()}
         return groups | {"recipes": [*map(_recipe, SHIPPED)]}
     if name in METHODS:
-        return _method(METHODS[name])
+        return _method(METHODS[name]) | ({"recipe": _recipe(name)} if name in SHIPPED else {})
     if name in SHIPPED:
         return _recipe(name)
     guess = nearest(name, [*METHODS, *SHIPPED])

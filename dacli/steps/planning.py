@@ -7,6 +7,7 @@ from dacli.progress import log
 from dacli.recipes import Changes, RecipeLike, choose_recipe, customise
 from dacli.recipes.schema import Recipe
 from dacli.steps.inputs import Data
+from dacli.training.terms import Objective
 
 
 def source_recipe(
@@ -42,11 +43,30 @@ def check_objective(recipe: Recipe, source: Data | None, target: Data) -> None:
     if source is None and "source" in method.needs:
         raise UsageError(f"{method.name} needs --source. Without it, use --objective propagate.")
     stored = [data for data in (source, target) if isinstance(data, Features)]
-    if stored and "images" in method.needs:
+    if stored and _augments(recipe):
         raise UsageError(
             f"{method.name} augments images, and {stored[0].origin} holds features. "
             "Give the images, or use --objective mme."
         )
+
+
+def check_strategy(recipe: Recipe, **given: object) -> None:
+    """`given` has the values of --model and --source, where they may be missing."""
+    method = recipe.method("strategy")
+    if lacking := [f"--{key}" for key in given if key in method.needs and given[key] is None]:
+        raise UsageError(
+            f"{method.name} needs {' and '.join(lacking)}. Without, use --strategy herding."
+        )
+
+
+def sgd_objective(recipe: Recipe) -> Objective:
+    method = recipe.method("objective")
+    return method.load()(recipe.options_of(method.name), recipe.train)
+
+
+def _augments(recipe: Recipe) -> bool:
+    """Asked of the terms, since those that need images may be switched off."""
+    return not recipe.method("objective").direct and sgd_objective(recipe).augments
 
 
 def trains_on_images(recipe: Recipe, source: Data | None, target: Data) -> bool:
@@ -54,7 +74,7 @@ def trains_on_images(recipe: Recipe, source: Data | None, target: Data) -> bool:
     method = recipe.method("objective")
     if method.direct or isinstance(source, Features) or isinstance(target, Features):
         return False
-    return recipe.train.finetune or "images" in method.needs
+    return recipe.train.finetune or _augments(recipe)
 
 
 def warn_of_unused_epochs(epochs: float | None, direct: bool) -> None:

@@ -7,7 +7,11 @@ from numpy.typing import NDArray
 from dacli.formats.features import Features
 from dacli.formats.lists import IndexList, Item, Kind
 from dacli.formats.rows import Indices
-from dacli.pool import Pool
+from dacli.models.model import Model
+from dacli.pool import Pool, Source
+from dacli.steps.inputs import Data
+from dacli.steps.matching import class_numbers
+from dacli.steps.scoring import features_for
 from dacli.training.compute import Compute
 
 
@@ -32,6 +36,13 @@ def make_pool(
         asked=torch.from_numpy(asked[rows]),
         candidates=torch.from_numpy(is_first & ~asked[rows]),
     )
+
+
+def labelled_source(source: Data, model: Model, compute: Compute) -> Source:
+    labels = class_numbers(source, model.classes)
+    rows = source.blind_order[labels[source.blind_order] >= 0]
+    features = features_for(model, source, compute).features
+    return Source(*(compute.put(torch.from_numpy(each[rows])) for each in (features, labels)))
 
 
 def item_for(data: Features, row: int, score: float | None) -> Item:

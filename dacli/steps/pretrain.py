@@ -17,7 +17,7 @@ from dacli.objectives.supervised import supervised
 from dacli.progress import log
 from dacli.recipes import Changes, RecipeLike
 from dacli.seeds import derive_seed
-from dacli.steps.feeding import Examples
+from dacli.steps.feeding import examples_of
 from dacli.steps.inputs import Data, DataLike, open_data
 from dacli.steps.matching import WHERE_LABELS_ARE, class_numbers
 from dacli.steps.outputs import check_output
@@ -25,8 +25,10 @@ from dacli.steps.planning import source_recipe, warn_of_unused_epochs
 from dacli.steps.scoring import backbone_features
 from dacli.steps.solving import fit_source
 from dacli.training.compute import Compute, choose_compute
+from dacli.training.feeds import Feed
 from dacli.training.loop import Trainer
-from dacli.training.terms import Stream
+from dacli.training.network import Network
+from dacli.training.streams import SOURCE
 
 if TYPE_CHECKING:
     from dacli.models.backbone import Backbone
@@ -71,26 +73,27 @@ def pretrain(
     else:
         before, width = source.backbone, source.features.shape[1]
 
-    examples = Examples.of(source, labels, before, recipe).labelled()
+    examples = examples_of(source, labels, before, recipe).labelled()
     with seeded(derive_seed(seed, "head")):
         head = Head(width, len(classes), recipe.head)
     if head.standardise:
         head.standardise.fit(torch.from_numpy(_features(source, network, compute)[examples.rows]))
 
     trained = "the backbone and the head" if network else "the head"
-    log.info("Training %s on %d rows in %d classes.", trained, len(examples.rows), len(classes))
+    log.info("Training %s on %d rows in %d classes.", trained, len(examples), len(classes))
     info = ModelInfo(classes=classes, width=width, backbone=before, recipe=recipe.to_dict())
     if recipe.pretrain.solve and isinstance(source, Features):
         warn_of_unused_epochs(epochs, direct=True)
         tensors = fit_source(head, source, labels, compute, seed).tensors()
         model = Model(info.model_copy(update={"source": source.labelled_hash}), tensors)
     else:
-        feeds = {Stream.SOURCE: examples.feed(recipe.pretrain.batch, seed)}
-        per_epoch = math.ceil(len(examples.rows) / recipe.pretrain.batch)
+        feeds = {SOURCE: Feed(examples, recipe.pretrain.batch, seed)}
+        per_epoch = math.ceil(len(examples) / recipe.pretrain.batch)
+        learner = Network(head, network, recipe.train, compute)
         objective = supervised(Settings(), recipe.train)
-        trainer = Trainer(head, network, objective, feeds, recipe.train, compute, seed)
-        trainer.train(range(math.ceil(recipe.pretrain.epochs * per_epoch)), momentum={})
-        after, tensors = trainer.result(before)
+        trainer = Trainer(learner, objective, {SOURCE: examples}, lambda _: feeds, seed)
+        trainer.train(range(math.ceil(recipe.pretrain.epochs * per_epoch)), per_epoch, saved={})
+        after, tensors = learner.result(before)
         model = Model(info.model_copy(update={"backbone": after}), tensors)
     if output is not None:
         model.save(output)

@@ -1,11 +1,11 @@
-import numpy as np
+from dataclasses import replace
+
 import torch
 
 from dacli.errors import BudgetError
-from dacli.formats.features import Features
 from dacli.formats.files import StrPath
-from dacli.formats.lists import IndexList, Item
-from dacli.models.model import ModelLike
+from dacli.formats.lists import IndexList
+from dacli.models.model import ModelLike, load_model
 from dacli.pool import Picks, Pool
 from dacli.recipes import Changes, RecipeLike, choose_recipe, customise
 from dacli.seeds import derive_seed
@@ -13,13 +13,13 @@ from dacli.steps.budget import parse_budget
 from dacli.steps.inputs import DataLike, Lists, open_data, open_lists
 from dacli.steps.knowledge import Knowledge
 from dacli.steps.outputs import check_output
-from dacli.steps.pooling import item_for, list_for, make_pool
+from dacli.steps.planning import check_strategy
+from dacli.steps.pooling import item_for, labelled_source, list_for, make_pool
 from dacli.steps.scoring import logits_of, scored
 from dacli.training.compute import choose_compute
 
-_GUESSES = 5
 
-
+@torch.no_grad()
 def query(
     features: DataLike,
     *,
@@ -39,11 +39,13 @@ def query(
     compute = choose_compute(device, precision)
     lists = open_lists(labels)
     check_output(output, [features, model, source, recipe, *lists])
-    data = scored(open_data(features), model, compute)
-    if source is not None:
-        open_data(source)  # no strategy reads it yet, but a wrong path should not pass unseen
-    base = choose_recipe(recipe, data.recipe, data.origin)
+    data, model = open_data(features), None if model is None else load_model(model)
+    source = None if source is None else open_data(source)
+    stored = model.info.recipe if model else getattr(data, "recipe", None)
+    base = choose_recipe(recipe, stored, (model or data).origin)
     recipe = customise(base, {"query.strategy": strategy}, settings, "strategy")
+    check_strategy(recipe, model=model, source=source)
+    data = scored(data, model, compute)
     method = recipe.method("strategy")
     options = recipe.options_of(method.name)
     if "logits" in method.needs:
@@ -61,6 +63,10 @@ def query(
     items = []
     if count:
         pool = make_pool(data, rows, knowledge.answers, asked, compute)
+        if model and "model" in method.needs:
+            pool = replace(pool, head=model.new_head().to(compute.device))
+        if model and source is not None and "source" in method.needs:
+            pool = replace(pool, source=labelled_source(source, model, compute))
         generator = torch.Generator().manual_seed(
             derive_seed(seed, "query", knowledge.answer_count)
         )
@@ -70,7 +76,9 @@ def query(
         copies = (~pool.asked & ~pool.candidates).nonzero()[: count - distinct, 0]
         chosen = rows[torch.cat([picks.rows, copies]).numpy()].tolist()
         scores = picks.scores.tolist() + [None] * len(copies)
-        items = [_pick(data, row, score) for row, score in zip(chosen, scores, strict=True)]
+        for row, score in zip(chosen, scores, strict=True):
+            items.append(item_for(data, row, score))
+            items[-1].top = data.likeliest(row, knowledge.refused(data.digests[row]))
 
     made_by = {"strategy": method.name, "seed": seed, "options": options.model_dump()}
     result = list_for(data, "picks", made_by, items)
@@ -83,12 +91,3 @@ def _check(picks: Picks, pool: Pool, budget: int, name: str) -> None:
     exact = len(picks.rows) == len(picks.rows.unique()) == budget
     if not (exact and pool.candidates[picks.rows].all() and picks.scores.isfinite().all()):
         raise RuntimeError(f"{name} must give {budget} distinct candidates, with finite scores.")
-
-
-def _pick(data: Features, row: int, score: float | None) -> Item:
-    item = item_for(data, row, score)
-    if data.logits is not None:
-        chances = torch.from_numpy(data.logits[row]).softmax(0).numpy()
-        likeliest = np.argsort(-data.logits[row], kind="stable")[:_GUESSES]
-        item.top = [(data.classes[k], round(float(chances[k]), 4)) for k in likeliest]
-    return item

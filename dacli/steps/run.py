@@ -10,13 +10,20 @@ from dacli.formats.lists import Learned
 from dacli.formats.manifest import Manifest
 from dacli.images.find import Images
 from dacli.models.model import Model, ModelLike, load_model
+from dacli.progress import log
 from dacli.recipes import Changes, RecipeLike, customise
 from dacli.recipes.schema import Recipe
-from dacli.steps.budget import parse_budget, round_sizes
+from dacli.steps.budget import one_bit_questions, parse_budget, round_sizes
 from dacli.steps.inputs import Data, DataLike, Lists, open_data, open_lists
 from dacli.steps.knowledge import Knowledge
 from dacli.steps.matching import class_numbers, truth_of
-from dacli.steps.planning import check_objective, model_recipe, source_recipe, warn_of_unused_epochs
+from dacli.steps.planning import (
+    check_objective,
+    check_strategy,
+    model_recipe,
+    source_recipe,
+    warn_of_unused_epochs,
+)
 from dacli.steps.pretrain import source_classes
 from dacli.steps.run_folder import input_hashes, is_started, open_folder
 from dacli.steps.run_steps import Hardware, Steps
@@ -34,6 +41,7 @@ def run(
     model: ModelLike | None = None,
     labels: Lists = (),
     rounds: int | None = None,
+    one_bit: bool = False,
     recipe: RecipeLike | None = None,
     strategy: str | None = None,
     objective: str | None = None,
@@ -56,6 +64,7 @@ def run(
     truth = None if truth is None else open_data(truth)
     flags = {
         "run.rounds": rounds,
+        "run.one_bit": one_bit or None,
         "query.strategy": strategy,
         "adapt.objective": objective,
         "adapt.epochs": epochs,
@@ -76,6 +85,8 @@ def run(
     knowledge = Knowledge(target, classes, model.info.learned if model else Learned(), lists)
     if not 0 <= total <= (left := int((~knowledge.asked).sum())):
         raise BudgetError(total, left)
+    if total:
+        check_strategy(recipe, source=source)
     if truth is not None:
         truth_of(target, truth, classes)
     elif total:
@@ -86,10 +97,14 @@ def run(
     if not is_started(Path(output)):
         _check_data(source, target, model, recipe)
 
+    if recipe.run.one_bit:
+        total, full = one_bit_questions(total, len(classes)), total
+        log.info("The bits of %d labels buy %d yes-or-no questions.", full, total)
     sizes = round_sizes(total, recipe.run.rounds)
     warn_of_unused_epochs(epochs, recipe.method("objective").direct)
     if epochs is not None:  # the rounds move closer together rather than overrun
-        interval = min(recipe.adapt.interval, recipe.adapt.epochs / (len(sizes) + 1))
+        trainings = max(len(sizes) + recipe.run.warm_up, 1)
+        interval = min(recipe.adapt.interval, recipe.adapt.epochs / trainings)
         recipe = customise(recipe, {"adapt.interval": interval}, None)
     inputs = input_hashes(source, target, truth, model, lists)
     manifest = Manifest(inputs=inputs, round_sizes=sizes, seed=seed, recipe=recipe.to_dict())

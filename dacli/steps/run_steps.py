@@ -1,4 +1,4 @@
-"""EFTL's Algorithm 1, made of the steps that a shell script would call."""
+"""A run's rounds, made of the steps that a shell script would call."""
 
 import json
 from collections.abc import Callable
@@ -59,15 +59,17 @@ class Steps:
             self.lists.append(self.pseudolabel(features))
 
         # Counted from this run's start, where `adapt --finish` would count from the model's.
-        epochs = [self.recipe.adapt.interval] * len(sizes)
+        warm_up = self.recipe.run.warm_up or not sizes
+        epochs = [self.recipe.adapt.interval if warm_up or n else 0 for n in range(len(sizes))]
         epochs.append(self.recipe.adapt.epochs_to_finish(sum(epochs)))
-        model = self.adapt("round0", model, epochs[0])
-        features = self.embed("round0", model)
+        if warm_up:
+            model = self.adapt("round0", model, epochs[0])
+            features = self.embed("round0", model)
         if not sizes:
             results.append(self.score("Adapted", features, spent=0))
         for number, size in enumerate(sizes, start=1):
             stage = f"round{number}"
-            answers = self.ask(stage, features, size)
+            answers = self.ask(stage, features, model, size)
             self.lists.append(answers)
             model = self.adapt(stage, model, epochs[number])
             features = self.embed(stage, model)
@@ -154,7 +156,7 @@ class Steps:
             ),
         )
 
-    def ask(self, stage: str, features: Features, size: int) -> IndexList:
+    def ask(self, stage: str, features: Features, model: Model, size: int) -> IndexList:
         def pick(path: Path, budget: int = size) -> None:
             try:
                 query(
@@ -162,6 +164,9 @@ class Steps:
                     output=path,
                     budget=budget,
                     labels=self.lists,
+                    model=model,
+                    source=self.source,
+                    recipe=self.recipe,
                     seed=self.seed,
                     **self.hardware,
                 )
@@ -173,7 +178,9 @@ class Steps:
         assert truth is not None
         picks = self.once(f"{stage}/picks.json", open_list, pick)
         return self.once(
-            f"{stage}/answers.json", open_list, lambda path: label(picks, output=path, truth=truth)
+            f"{stage}/answers.json",
+            open_list,
+            lambda path: label(picks, output=path, truth=truth, one_bit=self.recipe.run.one_bit),
         )
 
     def score(self, title: str, features: Features, spent: int) -> dict[str, Any]:

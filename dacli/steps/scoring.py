@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def backbone_features(images: Images, backbone: "Backbone", compute: Compute) -> Features:
+    cache = images.pixels(backbone.info.preprocessing)
     return Features(
         origin=images.origin,
         ids=images.ids,
@@ -24,7 +25,7 @@ def backbone_features(images: Images, backbone: "Backbone", compute: Compute) ->
         labels=images.labels,
         label_names=images.label_names,
         root=images.root,
-        features=extract_features(backbone, images, compute),
+        features=extract_features(backbone, cache, images.blind_order, compute),
         backbone=backbone.info,
         made_by={"device": compute.device.type, "bfloat16": compute.bfloat16},
     )

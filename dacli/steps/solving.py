@@ -83,17 +83,19 @@ def adapt_directly(
     departed = last.only([afresh and each not in target.rows_of_digest for each in last.digests])
     rows = target.blind_order
     labels = np.concatenate([knowledge.labels[rows], departed.labels])
+    places, refused = knowledge.noes([target.digests[row] for row in rows] + departed.digests)
     problem = Problem(
         start.head,
         start.summary and start.summary.to(compute.device),
         _prepared(start.head, np.concatenate([target.features[rows], departed.features]), compute),
         torch.from_numpy(labels).to(compute.device),
+        (compute.put(torch.from_numpy(places)), compute.put(torch.from_numpy(refused))),
     )
     method = recipe.method("objective")
     with seeded(seed):
         summary = method.load()(problem, recipe.options_of(method.name))
 
-    answered = departed.joined(target, knowledge.answers)
+    answered = departed.joined(target, knowledge.answers, knowledge.noes(target.digests)[0])
     pool = sorted(target.rows_of_digest)[:_POOL_SAMPLE]
     changes = {"source": source_hash, "pool": pool, "answered": answered.digests}
     tensors |= Solved(start.head, summary).tensors() | answered.tensors()
@@ -121,4 +123,5 @@ def _with_source(start: Solved, model: Model, source: Data, compute: Compute, se
 
 
 def _prepared(head: Head, features: Matrix, compute: Compute) -> Tensor:
-    return rein_in(head.to(compute.device).prepare(torch.from_numpy(features).to(compute.device)))
+    head.to(compute.device).eval()
+    return rein_in(head.prepare(torch.from_numpy(features).to(compute.device)))

@@ -2,25 +2,30 @@
 
 import math
 from copy import deepcopy
+from functools import partial
 
-from dacli.formats.rows import Indices
 from dacli.models.model import Model, as_part
 from dacli.progress import log
 from dacli.recipes.schema import Recipe
-from dacli.steps.feeding import Examples, adaptation_feeds
+from dacli.steps.feeding import examples_of, surest, target_examples
 from dacli.steps.inputs import Data
+from dacli.steps.knowledge import Knowledge
 from dacli.steps.matching import class_numbers
-from dacli.steps.planning import trains_on_images
+from dacli.steps.planning import sgd_objective, trains_on_images
 from dacli.steps.scoring import features_for, logits_of, scored
 from dacli.training.compute import Compute
+from dacli.training.feeds import adaptation_feeds
 from dacli.training.loop import Trainer
+from dacli.training.network import Network
+from dacli.training.solve import soften
+from dacli.training.streams import SOURCE, UNLABELLED
 
 
 def adapt_by_sgd(
     model: Model,
     source: Data | None,
     target: Data,
-    labels: Indices,
+    knowledge: Knowledge,
     recipe: Recipe,
     compute: Compute,
     seed: int,
@@ -28,47 +33,38 @@ def adapt_by_sgd(
 ) -> Model:
     on_images = trains_on_images(recipe, source, target)
     source_labels = None if source is None else class_numbers(source, model.classes)
-    network = deepcopy(model.backbone) if on_images else None
+    backbone = deepcopy(model.backbone) if on_images else None
     if not on_images:
         target = features_for(model, target, compute)
         source = None if source is None else features_for(model, source, compute)
-    backbone = model.info.backbone
-    examples = Examples.of(target, labels, backbone, recipe)
-    labelled, unlabelled = examples.labelled(), examples.unlabelled()
-    if source is None or source_labels is None:
-        anchor = unlabelled.surest(logits_of(scored(target, model, compute), "adapt"))
-    else:
-        anchor = Examples.of(source, source_labels, backbone, recipe).labelled()
-
-    method = recipe.method("objective")
-    loss = method.load()(recipe.options_of(method.name), recipe.train)
-    feeds = adaptation_feeds(anchor, labelled, unlabelled, recipe.adapt, seed)
-    feeds = {stream: feed for stream, feed in feeds.items() if stream in loss.streams}
-
-    # An epoch is a pass over the unlabelled rows, or over the labelled ones once they are more.
-    rows = max(len(unlabelled.rows), len(labelled.rows))
-    per_epoch = math.ceil(rows / recipe.adapt.unlabelled_batch)
     start = model.info
+    examples = target_examples(target, knowledge, start.backbone, recipe)
+    # An epoch is a pass over the unlabelled rows, or over the labels or noes once they are more.
+    per_epoch = math.ceil(max(map(len, examples.values())) / recipe.adapt.unlabelled_batch)
     steps = range(start.step, start.step + math.ceil(round(epochs * per_epoch, 6)))
+    if source is None or source_labels is None:
+        logits = logits_of(scored(target, model, compute), "adapt")
+        examples[SOURCE] = surest(examples[UNLABELLED], logits)
+    else:
+        examples[SOURCE] = examples_of(source, source_labels, start.backbone, recipe).labelled()
 
     trained = "the backbone and the head" if on_images and recipe.train.finetune else "the head"
     log.info("Training %s for %d steps.", trained, len(steps))
-    head = model.new_head()
+    network = Network(model.new_head(), backbone, recipe.train, compute)
     if model.part("summary") and steps:
-        # A solved head is surer than smoothed labels allow, and the first steps would wreck it.
-        for parameter in head.parameters():
-            parameter.data /= 2
-    trainer = Trainer(head, network, loss, feeds, recipe.train, compute, seed)
-    momentum = trainer.train(steps, model.part("momentum"))
+        soften(network.head)
+    feed = partial(adaptation_feeds, settings=recipe.adapt, seed=seed)
+    trainer = Trainer(network, sgd_objective(recipe), examples, feed, seed)
+    state = trainer.train(steps, per_epoch, model.tensors)
 
-    backbone, tensors = trainer.result(backbone)
+    after, tensors = network.result(start.backbone)
     changes: dict[str, object] = {
-        "backbone": backbone,
+        "backbone": after,
         "step": steps.stop,
         "epoch": round(start.epoch + epochs, 6),
         "source": None,  # a direct objective's summaries describe the old head, so they go
         "pool": [],
         "answered": [],
     }
-    tensors = as_part("backbone", model.part("backbone")) | tensors | as_part("momentum", momentum)
+    tensors = as_part("backbone", model.part("backbone")) | tensors | state
     return Model(start.model_copy(update=changes), tensors)

@@ -31,6 +31,9 @@ class Compute:
         with torch.random.fork_rng(devices, device_type=self.device.type):
             yield
 
+    def put(self, tensor: torch.Tensor) -> torch.Tensor:
+        return tensor.to(self.device, non_blocking=tensor.is_pinned())
+
     def seed(self, seed: int) -> None:
         if self.device.type == "cpu":
             torch.default_generator.manual_seed(seed)  # far quicker than seeding every backend

@@ -1,65 +1,89 @@
 """Batches as a function of the step alone, so that training can stop and continue exactly."""
 
-from dataclasses import dataclass, field
-from typing import Protocol
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from dacli.formats.features import Matrix
 from dacli.formats.rows import Indices
-from dacli.images.cache import PixelCache
-from dacli.recipes.schema import AugmentSettings
+from dacli.recipes.schema import AdaptSettings
 from dacli.seeds import derive_seed
-
-
-class Inputs(Protocol):
-    def load(self, rows: Indices, strong: bool) -> Tensor: ...
-
-
-@dataclass
-class FeatureInputs:
-    features: Matrix
-
-    def load(self, rows: Indices, strong: bool) -> Tensor:
-        return torch.from_numpy(self.features[rows])
-
-
-@dataclass
-class ImageInputs:
-    cache: PixelCache
-    augment: AugmentSettings
-
-    def load(self, rows: Indices, strong: bool) -> Tensor:
-        from dacli.images.augment import strong_view, weak_view  # torchvision is slow to import
-
-        view = strong_view if strong else weak_view
-        return torch.from_numpy(np.stack([view(self.cache, row, self.augment) for row in rows]))
+from dacli.training.examples import Examples
+from dacli.training.streams import (
+    BALANCED_LABELLED,
+    BALANCED_SOURCE,
+    LABELLED,
+    REFUSED,
+    SOURCE,
+    UNLABELLED,
+    Stream,
+)
 
 
 @dataclass
 class Feed:
-    """Endless shuffled passes over `rows`. Every batch is full, however few the rows are."""
+    """Endless shuffled passes over the examples. Every batch is full, however few they are."""
 
-    inputs: Inputs
-    rows: Indices
-    labels: Indices
-    """For every row of the inputs."""
+    examples: Examples
     batch: int
     seed: int
-    strong: bool = False
-    _shuffled: tuple[int, Indices] | None = field(default=None, init=False)
 
-    def draw(self, step: int) -> tuple[Tensor, Tensor]:
+    def __post_init__(self) -> None:
+        self._last_pass = 0, self._shuffle(np.random.default_rng([self.seed, 0]))
+
+    def draw(self, step: int, strong: bool = False) -> tuple[Tensor, Tensor]:
         """The inputs and the labels of this step."""
-        passes, places = np.divmod(step * self.batch + np.arange(self.batch), len(self.rows))
-        rows = np.concatenate([self._order(n)[places[passes == n]] for n in np.unique(passes)])
-        torch.default_generator.manual_seed(derive_seed(self.seed, step, self.strong))
-        return self.inputs.load(rows, self.strong), torch.from_numpy(self.labels[rows])
+        drawn = step * self.batch + np.arange(self.batch)
+        passes, places = np.divmod(drawn, len(self._last_pass[1]))
+        chosen = [self._pass(number)[places[passes == number]] for number in np.unique(passes)]
+        batch = self.examples.take(np.concatenate(chosen))
+        torch.default_generator.manual_seed(derive_seed(self.seed, step, strong))
+        return batch.inputs.load(batch.rows, strong), torch.from_numpy(batch.labels)
 
-    def _order(self, number: int) -> Indices:
-        if self._shuffled is None or self._shuffled[0] != number:
-            random = np.random.default_rng([self.seed, number])
-            self._shuffled = number, random.permutation(self.rows)
-        return self._shuffled[1]
+    def _pass(self, number: int) -> Indices:
+        if self._last_pass[0] != number:
+            self._last_pass = number, self._shuffle(np.random.default_rng([self.seed, number]))
+        return self._last_pass[1]
+
+    def _shuffle(self, random: np.random.Generator) -> Indices:
+        return random.permutation(len(self.examples))
+
+
+class BalancedFeed(Feed):
+    """Each pass has one example of every class."""
+
+    @cached_property
+    def _by_class(self) -> tuple[Indices, Indices]:
+        labels = self.examples.labels
+        return labels.argsort(kind="stable"), np.unique_counts(labels).counts
+
+    def _shuffle(self, random: np.random.Generator) -> Indices:
+        members, sizes = self._by_class
+        return random.permutation(members[sizes.cumsum() - sizes + random.integers(sizes)])
+
+
+def adaptation_feeds(
+    examples: Mapping[Stream, Examples], settings: AdaptSettings, seed: int
+) -> dict[Stream, Feed]:
+    """A feed for each stream that has any rows."""
+    # Repeated to fill a batch, two answers would weigh as much as the whole source.
+    batches = {
+        SOURCE: settings.source_batch,
+        LABELLED: min(settings.labelled_batch, len(examples[LABELLED])),
+        REFUSED: min(settings.labelled_batch, len(examples[REFUSED])),
+        UNLABELLED: settings.unlabelled_batch,
+    }
+    feeds = {
+        stream: Feed(examples[stream], batch, derive_seed(seed, stream.name))
+        for stream, batch in batches.items()
+        if len(examples[stream])
+    }
+    for stream, plain in ((BALANCED_SOURCE, SOURCE), (BALANCED_LABELLED, LABELLED)):
+        if class_count := len(np.unique(examples[plain].labels)):
+            batch = math.ceil(settings.balanced_per_class * class_count)
+            feeds[stream] = BalancedFeed(examples[plain], batch, derive_seed(seed, stream.name))
+    return feeds

@@ -1,103 +1,96 @@
 """The SGD loop of every objective."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from dacli.errors import DacliError
-from dacli.formats.backbone import BackboneInfo
-from dacli.models.head import Head
-from dacli.models.model import as_part
+from dacli.models.model import as_part, part_of
 from dacli.progress import track
-from dacli.recipes.schema import TrainSettings
 from dacli.seeds import derive_seed
-from dacli.training.compute import Compute
+from dacli.training.examples import Examples
 from dacli.training.feeds import Feed
+from dacli.training.network import Batches, MomentumEncoder, Network, Outputs
 from dacli.training.optimiser import Optimiser
-from dacli.training.terms import Objective, Output, Outputs, Stream
+from dacli.training.streams import LABELLED, Stream
+from dacli.training.terms import Objective, Survey, Term
 
-if TYPE_CHECKING:
-    from dacli.models.backbone import Backbone
-
-Batches = Mapping[Stream, tuple[Tensor, Tensor]]
 _STEPS_PER_CHECK = 20  # looking at the loss makes a GPU wait
 
 
 @dataclass
 class Trainer:
-    head: Head
-    backbone: "Backbone | None"
-    """None when the feeds hold features."""
+    network: Network
     objective: Objective
-    feeds: Mapping[Stream, Feed]
-    settings: TrainSettings
-    compute: Compute
+    examples: Mapping[Stream, Examples]
+    feed: Callable[[Mapping[Stream, Examples]], Mapping[Stream, Feed]]
     seed: int
 
-    def train(self, steps: range, momentum: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """Train the modules in place, from this momentum. Returns the momentum at the end."""
-        optimiser = Optimiser(self._prepare(), self.settings, momentum)
-        terms = [term for term in self.objective.terms if term.streams & self.feeds.keys()]
-        total = torch.zeros((), device=self.compute.device)
-        with self.compute.own_randomness():
-            batches = (
-                self.compute.prefetch(self._draw, steps)
-                if self.backbone
-                else map(self._draw, steps)
-            )
-            for step, batch in track(zip(steps, batches, strict=True), "training", len(steps)):
-                self.compute.seed(derive_seed(self.seed, step))  # for dropout
-                outputs = self._forward(batch)
-                loss = torch.stack([term(outputs, self.head) for term in terms]).sum()
-                loss.backward()
-                optimiser.step(step)
-                total += loss.detach()
+    @torch.enable_grad()  # whatever the caller has set
+    def train(self, steps: range, per_epoch: int, saved: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """Train the network in place, from a model's tensors. Returns those to go on from."""
+        network, objective, compute = self.network, self.objective, self.network.compute
+        network.set_to_train()
+        objective.restore(part_of("terms", saved), compute.device)
+        parameters = network.trained_parameters()
+        optimiser = Optimiser(parameters, network.settings, part_of("momentum", saved))
+        streams, encoder = objective.streams, None
+        passes = [[each for each in together if each in streams] for together in objective.passes]
+        if keys := [stream for stream in streams if stream.is_key]:
+            encoder = MomentumEncoder(network, objective.encoder_momentum, part_of("keys", saved))
+
+        total = torch.zeros((), device=compute.device)
+        with compute.own_randomness():
+            batches = zip(steps, self._batches(steps, per_epoch), strict=True)
+            for step, batch in track(batches, "training", len(steps)):
+                compute.seed(derive_seed(self.seed, step))  # for dropout
+                outputs = dict(encoder.forward(batch, keys)) if encoder else {}
+                outputs |= network.forward(batch, passes)
+                total += self._step(step, outputs, optimiser)
+                if encoder:
+                    encoder.follow()
                 if step % _STEPS_PER_CHECK == 0:
                     _check_finite([total], step)
-        _check_finite([total, *self.head.parameters(), *optimiser.momentum.values()], steps.stop)
-        return optimiser.momentum
+        _check_finite([total, *parameters.values(), *optimiser.momentum.values()], steps.stop)
+        state = as_part("momentum", optimiser.momentum) | as_part("terms", objective.buffers())
+        return state | as_part("keys", encoder.parameters if encoder else {})
 
-    def result(self, before: BackboneInfo | None) -> tuple[BackboneInfo | None, dict[str, Tensor]]:
-        """The backbone's record after training, and the tensors that training changed."""
-        tensors = as_part("head", self.head.state_dict())
-        if self.backbone is None or not self.settings.finetune:
-            return before, tensors
-        after, weights = self.backbone.finetuned()
-        return after, tensors | as_part("backbone", weights)
+    def _step(self, step: int, outputs: Outputs, optimiser: Optimiser) -> Tensor:
+        terms: list[Term] = [t for t in self.objective.terms.values() if t.streams & outputs.keys()]
+        loss = sum(term(outputs, self.network.head) for term in terms)
+        assert isinstance(loss, Tensor)
+        loss.backward()
+        optimiser.step(step)
+        with torch.no_grad():
+            for term in terms:
+                term.end_step(outputs)
+        return loss.detach()
 
-    def _prepare(self) -> dict[str, nn.Module]:
-        modules: dict[str, nn.Module] = {"head": self.head.to(self.compute.device).train()}
-        if self.backbone:
-            self.backbone.to(self.compute.device).eval().requires_grad_(False)
-            if self.settings.finetune:
-                self.backbone.unfreeze(self.settings.frozen_stages)
-                modules["backbone"] = self.backbone.network
-        return modules
+    def _batches(self, steps: range, per_epoch: int) -> Iterator[Batches]:
+        """Lazily, so that each epoch starts from the network as the last one left it."""
+        compute = self.network.compute
+        for start in range(0, len(steps), per_epoch):
+            draw, epoch = self._start_epoch(), steps[start : start + per_epoch]
+            for batch in (
+                compute.prefetch(draw, epoch) if self.network.backbone else map(draw, epoch)
+            ):
+                yield {
+                    stream: (compute.put(inputs), compute.put(labels))
+                    for stream, (inputs, labels) in batch.items()
+                }
 
-    def _draw(self, step: int) -> Batches:
-        return {stream: feed.draw(step) for stream, feed in self.feeds.items()}
-
-    def _forward(self, batches: Batches) -> Outputs:
-        def on_device(tensor: Tensor) -> Tensor:
-            return tensor.to(self.compute.device, non_blocking=tensor.is_pinned())
-
-        outputs = {}
-        for together in self.objective.passes:
-            if not (streams := [stream for stream in together if stream in batches]):
-                continue
-            features = torch.cat([on_device(batches[stream][0]) for stream in streams])
-            if self.backbone:
-                with self.compute.autocast():
-                    features = self.backbone(features).float()
-            sizes = [len(batches[stream][0]) for stream in streams]
-            embeddings = self.head.embed(features)
-            parts = embeddings.split(sizes), self.head.classify(embeddings).split(sizes)
-            for stream, embedded, logits in zip(streams, *parts, strict=True):
-                outputs[stream] = Output(embedded, logits, on_device(batches[stream][1]))
-        return outputs
+    @torch.no_grad()
+    def _start_epoch(self) -> Callable[[int], Batches]:
+        survey, examples = Survey(self.examples, self.network), dict(self.examples)
+        for term in self.objective.terms.values():
+            if guessed := term.start_epoch(survey, self.network.head.eval()):
+                examples[LABELLED] = examples[LABELLED].joined(guessed)
+        self.network.set_to_train()
+        feeds = self.feed(examples)
+        views = {stream.pixels for stream in self.objective.streams if stream.rows in feeds}
+        return lambda step: {view: feeds[view.rows].draw(step, view.is_strong) for view in views}
 
 
 def _check_finite(tensors: list[Tensor], step: int) -> None:

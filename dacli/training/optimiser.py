@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim.sgd import sgd
 
 from dacli.recipes.schema import TrainSettings
@@ -13,17 +13,12 @@ class Optimiser:
     """On torch's functional SGD: the class imports the compiler, which doubles a short command."""
 
     def __init__(
-        self, modules: Mapping[str, nn.Module], settings: TrainSettings, saved: Mapping[str, Tensor]
+        self, parameters: Mapping[str, Tensor], settings: TrainSettings, saved: Mapping[str, Tensor]
     ) -> None:
-        self.settings = settings
-        self.groups = {
-            part: {f"{part}.{name}": p for name, p in module.named_parameters() if p.requires_grad}
-            for part, module in modules.items()
-        }
+        self.parameters, self.settings = parameters, settings
         self.momentum = {
             name: torch.empty_like(p).copy_(saved[name]) if name in saved else torch.zeros_like(p)
-            for group in self.groups.values()
-            for name, p in group.items()
+            for name, p in parameters.items()
         }
 
     @torch.no_grad()
@@ -31,18 +26,22 @@ class Optimiser:
         """Apply the gradients, then clear them."""
         settings = self.settings
         factor = (1 + 1e-4 * number) ** -0.75
-        for part, group in self.groups.items():
-            gradients = {name: p.grad for name, p in group.items() if p.grad is not None}
+        for part, rate in (("head.", settings.head_rate), ("backbone.", settings.backbone_rate)):
+            gradients = {
+                name: p.grad
+                for name, p in self.parameters.items()
+                if name.startswith(part) and p.grad is not None
+            }
             sgd(
-                [group[name] for name in gradients],
+                [self.parameters[name] for name in gradients],
                 list(gradients.values()),
                 [self.momentum[name] for name in gradients],
-                lr=factor * (settings.backbone_rate if part == "backbone" else settings.head_rate),
+                lr=factor * rate,
                 momentum=settings.momentum,
                 weight_decay=settings.weight_decay,
                 nesterov=True,
                 dampening=0,
                 maximize=False,
             )
-            for parameter in group.values():
-                parameter.grad = None
+        for parameter in self.parameters.values():
+            parameter.grad = None

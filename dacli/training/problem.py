@@ -20,3 +20,5 @@ class Problem:
     """The target's, as `head.prepare` gives them."""
     labels: Tensor
     """An answer, else a pseudo-label, else -1."""
+    noes: tuple[Tensor, Tensor]
+    """Rows with no label, and for each a class that it is not. A row may come several times."""

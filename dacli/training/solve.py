@@ -53,10 +53,20 @@ def solve_head(
     embeddings = head.embed_prepared(features)
     solution = start + fit_logistic(embeddings, targets, weights, decay, _STEPS, embeddings @ start)
     head.classifier.weight.copy_(solution.T * head.temperature)
+    if head.classifier.bias is not None:
+        head.classifier.bias.zero_()
+
+
+@torch.no_grad()
+def soften(head: Head) -> None:
+    """A solved head is surer than smoothed labels allow, and SGD's first steps would wreck it."""
+    for parameter in (head.classifier if head.norm else head).parameters():
+        parameter.div_(2)
 
 
 def _holds_projection(head: Head) -> bool:
-    return isinstance(head.bottleneck, nn.Linear) and head.bottleneck.out_features > 1
+    linear = isinstance(head.bottleneck, nn.Linear) and head.norm is None
+    return linear and head.classifier.in_features > 1
 
 
 def _set_bottleneck(layer: nn.Module, projection: Projection) -> None:

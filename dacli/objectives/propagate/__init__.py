@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from dacli.catalogue import PropagateOptions
 from dacli.kernels.linear import fit_logistic
 from dacli.kernels.projection import lift, thinned
 from dacli.models.summary import Summary
+from dacli.objectives.propagate.answers import Answers
 from dacli.objectives.propagate.domains import sameness, shared_space
 from dacli.objectives.propagate.inference import Evidence, infer
 from dacli.training.problem import Problem
@@ -33,33 +33,30 @@ def propagate(problem: Problem, options: PropagateOptions) -> Summary:
     source = problem.source or Summary.of(pool, logits.argmax(1), class_count)
     space = shared_space(pool, source, projected_width(head))
     offsets = space(pool)
-    known = (problem.labels >= 0).nonzero()[:, 0]
-    comparable = problem.source and source.counts[problem.labels[known]].all()
+    answers = Answers.of(problem, class_count)
+    known = answers.rows
+    comparable = problem.source and source.counts[answers.classes].all()
     same = sameness(offsets, logits, source, space) if comparable else 0.0
     # How far the source's classes must move, as one, to lie on the target.
     move = space.centre - logits.softmax(1).mean(0) @ source.means
 
     points, softened = lift(offsets), _SOURCE_SHARPNESS * logits
-    answers = one_hot(problem.labels[known], class_count).to(pool)
-    ones = pool.new_ones(len(known))
     decay = _correction_decay(offsets.shape[1], same)
-    correction = fit_logistic(
-        points[known], answers, ones, decay, _CORRECTION_STEPS, softened[known]
-    )
+    told, ones = answers.given(softened), pool.new_ones(len(known))
+    correction = fit_logistic(points[known], told, ones, decay, _CORRECTION_STEPS, softened[known])
     corrections = points @ correction
     evidence = Evidence(
         points=points,
         logits=softened + corrections,
         source_logits=logits,
         anchors=lift(space(source.means + move)),
-        shares=_expected_shares(source.shares, answers),
-        known=known,
+        shares=_expected_shares(source.shares, answers.classes),
         answers=answers,
     )
     inferred, centres = infer(evidence, options)
-    beliefs = inferred.lerp_(logits + corrections, same).softmax(1)
-    weights = pool.new_ones(len(pool))
-    beliefs[known], weights[known] = answers, _ANSWER_WEIGHT
+    inferred.lerp_(logits + corrections, same)
+    beliefs, weights = inferred.softmax(1), pool.new_ones(len(pool))
+    beliefs[known], weights[known] = answers.given(inferred), _ANSWER_WEIGHT
 
     # The same blend without the graph, for new images and for the classes that the pool lacks.
     probes = torch.cat([thinned(pool), source.draw(_DRAWN_PER_CLASS) + (1 - same) * move])
@@ -78,7 +75,7 @@ def _correction_decay(width: int, same: float) -> float:
     return 0.004 * 25**same * max(255 / width, 1) ** 1.5
 
 
-def _expected_shares(source_shares: Tensor, answers: Tensor) -> Tensor:
+def _expected_shares(source_shares: Tensor, answered: Tensor) -> Tensor:
     """Halfway from the source's shares to equal ones, among the classes that have been seen."""
-    seen = (source_shares > 0) | answers.any(0)
+    seen = (source_shares > 0).index_fill(0, answered, True)
     return (source_shares + seen / seen.sum()) / 2

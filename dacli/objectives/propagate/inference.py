@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 
 from dacli.catalogue import PropagateOptions
 from dacli.kernels.graph import NeighbourGraph
+from dacli.objectives.propagate.answers import Answers
 
 _ANCHOR_WEIGHT = 10  # in rows
 _CENTRE_SHARPNESS = 14
@@ -37,10 +38,7 @@ class Evidence:
     """Where each class is expected, as a unit vector."""
     shares: Tensor
     """How common each class is expected to be."""
-    known: Tensor
-    """The rows with labels."""
-    answers: Tensor
-    """Their labels, one-hot."""
+    answers: Answers
 
 
 @dataclass(frozen=True)
@@ -56,25 +54,27 @@ class Centres:
 
 def infer(evidence: Evidence, options: PropagateOptions) -> tuple[Tensor, Centres]:
     """Logits for every row of the pool, and the centres that it ended with."""
-    points, known, answers = evidence.points, evidence.known, evidence.answers
+    points, known, answers = evidence.points, evidence.answers.rows, evidence.answers
     graph = NeighbourGraph(points, options.neighbours)
     strength = options.smoothing * _trust(graph.agreement(evidence.source_logits.softmax(1)))
     fidelity = points.new_ones(len(points))
     fidelity[known] += _ANSWER_FIDELITY
 
-    members = evidence.logits.softmax(1)
+    membership = evidence.logits
     for _ in range(options.passes):
-        members[known] = answers
+        members = membership.softmax(1)
+        members[known] = answers.given(membership)
         vectors = normalize(members.T @ points + _ANCHOR_WEIGHT * evidence.anchors, dim=1)
         own = Centres(vectors)(points, evidence.logits)
         centres = Centres(vectors, _balancing_biases(own, evidence.shares))
         own += centres.biases
         chances = own.softmax(1)
         # Past the answer, so that a wrong guess is taken away from the neighbours too.
-        chances[known] = answers + _OVERSHOOT * (answers - chances[known])
+        told = answers.given(own)
+        chances[known] = told + _OVERSHOOT * (told - chances[known])
         smoothed = graph.smooth(chances, fidelity, strength)
         smoothed = smoothed.clamp_(min=0).add_(_FLOOR / smoothed.shape[1]).log_()
-        members = (_MEMBER_SHARPNESS * smoothed).softmax(1)
+        membership = _MEMBER_SHARPNESS * smoothed
     return _GRAPH_WEIGHT * smoothed + _OWN_WEIGHT * own, centres
 
 

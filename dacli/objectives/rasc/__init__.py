@@ -1,0 +1,53 @@
+"""RASC and RASC-Ob (Zhang, Shen, Lü and Zhang, IJCAI 2024), equations 10 and 13.
+
+docs/methods.md lists where this follows the authors' code rather than the paper.
+"""
+
+from dacli.catalogue import RascObOptions, RascOptions
+from dacli.objectives.rasc.alignment import Alignment
+from dacli.objectives.rasc.banks import Bank
+from dacli.objectives.rasc.contrast import InstanceContrast, LabelContrast, NegativeContrast
+from dacli.objectives.rasc.top_up import TopUp
+from dacli.objectives.supervised import CrossEntropy, NegativeLearning
+from dacli.recipes.schema import TrainSettings
+from dacli.training.streams import (
+    BALANCED_LABELLED,
+    BALANCED_SOURCE,
+    LABELLED,
+    REFUSED,
+    SOURCE,
+    UNLABELLED,
+)
+from dacli.training.terms import Objective, Term
+
+# In one pass, batch norm sees the mixture of domains whose statistics it keeps for prediction.
+_TOGETHER = [
+    view for stream in (SOURCE, LABELLED, REFUSED, UNLABELLED) for view in (stream, stream.strong)
+]
+
+
+def rasc(options: RascOptions, train: TrainSettings) -> Objective:
+    return _objective(options, train, neg=False, nl=True)
+
+
+def rasc_ob(options: RascObOptions, train: TrainSettings) -> Objective:
+    return _objective(options, train, options.neg, options.nl)
+
+
+def _objective(options: RascOptions, train: TrainSettings, neg: bool, nl: bool) -> Objective:
+    labelled = Bank([BALANCED_SOURCE, BALANCED_LABELLED], length_of=SOURCE, times=2)
+    unlabelled = Bank([UNLABELLED], length_of=UNLABELLED, times=1)
+    alpha, beta, temperature = options.alpha, options.beta, options.temperature
+    switched: dict[str, tuple[bool, Term]] = {
+        "labelled_bank": (options.sup or neg, labelled),
+        "unlabelled_bank": (options.reg or neg, unlabelled),
+        "ce": (True, CrossEntropy(train.smoothing, by_domain=True)),
+        "sup": (options.sup, LabelContrast(alpha, temperature, labelled)),
+        "align": (options.align, Alignment(beta, temperature, options.prototype_momentum)),
+        "reg": (options.reg, InstanceContrast(alpha, temperature, unlabelled)),
+        "neg": (neg, NegativeContrast(alpha, temperature, labelled, unlabelled)),
+        "nl": (nl, NegativeLearning()),
+        "top_up": (options.top_up, TopUp(options.threshold)),
+    }
+    terms = {name: term for name, (on, term) in switched.items() if on}
+    return Objective(terms, [_TOGETHER], options.encoder_momentum)
