@@ -18,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import scenarios
+from printing import header, row
 
 import dacli
 
@@ -143,15 +144,6 @@ def seconds(words: Iterable[str]) -> float:
     start = time.perf_counter()
     subprocess.run([sys.executable, *words], check=True, capture_output=True)
     return time.perf_counter() - start
-
-
-def header(titles: str) -> None:
-    print(f"\n| {titles} |")
-    row("---" for _ in titles.split("|"))
-
-
-def row(cells: Iterable[str]) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:

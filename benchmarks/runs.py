@@ -1,0 +1,67 @@
+"""Runs that are kept in a folder, named by all that decides them, so that none is done twice."""
+
+import hashlib
+import json
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from layouts import LAYOUTS
+
+import dacli
+from dacli.recipes.schema import Recipe
+from dacli.steps.planning import trains_on_images
+
+_PRETRAINING = {"backbone", "head", "augment", "train", "pretrain"}
+
+
+@lru_cache(maxsize=2)  # each keeps its decoded images
+def _open(data: str, home: Path, initial: str) -> dacli.Images | dacli.Features:
+    return LAYOUTS[data].open(home, initial)
+
+
+@cache
+def content(data: str, home: Path, initial: str) -> str:
+    return _open(data, home, initial).labelled_hash
+
+
+def last_metrics(
+    out: Path, data: str, home: Path, task: str, recipe: Recipe, budget: str, seed: int, **hardware
+) -> dict[str, Any]:
+    """Of the model at the end of the run, which starts or continues now unless it has finished."""
+    domains = [content(data, home, initial) for initial in task]
+    name = _name(recipe.name, domains, recipe.flat(), budget)
+    folder = out / data / task / name / f"seed{seed}"
+    if not (folder / "results.json").exists():
+        source, target = (_open(data, home, initial) for initial in task)
+        truth = target
+        if not (recipe.train.finetune or trains_on_images(recipe, source, target)):
+            source, target = (_features(out / data, d, recipe, hardware) for d in (source, target))
+        model = _source_model(out / data, source, recipe, seed, hardware)
+        inputs = {"source": source, "target": target, "truth": truth, "model": model}
+        dacli.run(**inputs, recipe=recipe, budget=budget, seed=seed, output=folder, **hardware)
+    for path in [*folder.glob("*/*.h5"), *folder.glob("*/*.safetensors")]:
+        path.unlink()  # gigabytes for each run. The last model stays
+    return json.loads((folder / "results.json").read_text())["rounds"][-1]
+
+
+def _features(out: Path, images: dacli.Images, recipe: Recipe, hardware: dict) -> dacli.Features:
+    path = out / f"{_name('features', images.labelled_hash, recipe.backbone.model_dump())}.h5"
+    if not path.exists():
+        out.mkdir(parents=True, exist_ok=True)
+        dacli.embed(images, recipe=recipe, output=path, **hardware)
+    return dacli.open_data(path)
+
+
+def _source_model(
+    out: Path, source: dacli.Images | dacli.Features, recipe: Recipe, seed: int, hardware: dict
+) -> Path:
+    name = _name("source", source.labelled_hash, recipe.model_dump(include=_PRETRAINING), seed)
+    if not (path := out / f"{name}.safetensors").exists():
+        out.mkdir(parents=True, exist_ok=True)
+        dacli.pretrain(source, recipe=recipe, seed=seed, output=path, **hardware)
+    return path
+
+
+def _name(prefix: str, *facts: object) -> str:
+    return f"{prefix}-{hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:10]}"
