@@ -1,4 +1,4 @@
-"""The default recipe's tables in docs/results.md: accuracy, harm, and the time of a round.
+"""The default recipe's tables in docs/results.md: accuracy, harm, one-bit answers, and a round.
 
     python benchmarks/default_recipe.py DATA OUT
 
@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from contextlib import chdir
-from itertools import permutations
+from itertools import permutations, product
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +52,7 @@ HARM_CASES = [
     ("10% wrong answers", scenarios.wrong_answers, ["WA", "AW"]),
 ]
 HARM_BUDGETS = ["5", "10%"]
+ONE_BIT_BUDGETS = ["31", "5%"]
 
 
 class Bench:
@@ -65,7 +66,7 @@ class Bench:
         return path
 
     def curves(
-        self, backbone: str, pair: str, scenario: Callable, budget: str, strategy: str | None = None
+        self, backbone: str, pair: str, scenario: Callable, budget: str, **flags: object
     ) -> np.ndarray:
         """Percent right as a mean over the seeds, with a row for no answers and for each round.
 
@@ -74,7 +75,7 @@ class Bench:
         """
         domains = [dacli.open_data(self.features(backbone, domain)) for domain in pair]
         tasks = {seed: scenario(*domains, np.random.default_rng(seed)) for seed in self.seeds}
-        return np.mean([curve(task, budget, strategy, seed) for seed, task in tasks.items()], 0)
+        return np.mean([curve(task, budget, seed, **flags) for seed, task in tasks.items()], 0)
 
     def accuracy(self) -> None:
         header(
@@ -88,7 +89,7 @@ class Bench:
 
     def accuracy_row(self, backbone: str, pair: str, budget: str) -> list[float]:
         herding = self.curves(backbone, pair, scenarios.whole, budget)
-        random = self.curves(backbone, pair, scenarios.whole, budget, "random")
+        random = self.curves(backbone, pair, scenarios.whole, budget, strategy="random")
         held_out = self.curves(backbone, pair, scenarios.held_out, budget)
         return [*herding[0, :2], random[-1, 1], *herding[-1, 1:], *held_out[-1, :2]]
 
@@ -104,6 +105,18 @@ class Bench:
         points = np.concatenate([self.curves(backbone, pair, scenario, b) for b in HARM_BUDGETS])
         gains = points[:, 1] - points[:, 0]
         return f"{gains.min():+.1f} / {gains[-1]:+.1f}"
+
+    def one_bit(self) -> None:
+        """On all images: more questions take more of the hard ones out of the unqueried."""
+        header("backbone | labels | no labels | full answers | one-bit | held out: full | one-bit")
+        for backbone, budget in product(BACKBONES, ONE_BIT_BUDGETS):
+            curves = [
+                self.curves(backbone, "WA", scenario, budget, one_bit=one_bit)[:, 2]
+                for scenario in (scenarios.whole, scenarios.held_out)
+                for one_bit in (False, True)
+            ]
+            figures = [curves[0][0], *(each[-1] for each in curves)]
+            row([backbone, budget, *(f"{each:.1f}" for each in figures)])
 
     def round(self) -> None:
         header("backbone | `query` | `adapt` | `import torch` | ratio")
@@ -121,12 +134,10 @@ class Bench:
             row([backbone, *(f"{each:.2f} s" for each in times), f"{ratio:.2f}"])
 
 
-def curve(task: scenarios.Task, budget: str, strategy: str | None, seed: int) -> np.ndarray:
+def curve(task: scenarios.Task, budget: str, seed: int, **flags: object) -> np.ndarray:
     domains = {"source": task.source, "target": task.pool, "truth": task.annotator}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        dacli.run(
-            **domains, budget=budget, recipe="default", strategy=strategy, seed=seed, output="."
-        )
+        dacli.run(**domains, **flags, budget=budget, recipe="default", seed=seed, output=".")
         points = []
         for stage in sorted(Path().glob("round*")):
             answers = [path for path in Path().glob("*/answers.json") if path.parent <= stage]
@@ -147,7 +158,7 @@ def seconds(words: Iterable[str]) -> float:
 
 
 def main() -> None:
-    tables = ["accuracy", "harm", "round"]
+    tables = ["accuracy", "harm", "one_bit", "round"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)

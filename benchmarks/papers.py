@@ -86,6 +86,9 @@ def print_tables(wanted: argparse.Namespace) -> None:
     plan = [(table, rows) for table in given if (rows := list(rows_of(table, wanted)))]
     if not plan:
         raise dacli.UsageError("No published row has such a data set, method, task and budget.")
+    planned = {task for _, rows in plan for each in rows for task in each.published}
+    if unknown := set(wanted.tasks or []) - planned:
+        raise dacli.UsageError(f"None of these rows has the task {min(unknown)}.")
     for table, rows in plan:  # a wrong folder shows now, rather than after days
         for initial in sorted({initial for each in rows for initial in "".join(each.published)}):
             runs.content(table["data"], getattr(wanted, table["data"]), initial)

@@ -11,6 +11,7 @@ from layouts import LAYOUTS
 import dacli
 from dacli.recipes.schema import Recipe
 from dacli.steps.planning import trains_on_images
+from dacli.training.compute import choose_compute
 
 _PRETRAINING = {"backbone", "head", "augment", "train", "pretrain"}
 
@@ -30,7 +31,7 @@ def last_metrics(
 ) -> dict[str, Any]:
     """Of the model at the end of the run, which starts or continues now unless it has finished."""
     domains = [content(data, home, initial) for initial in task]
-    name = _name(recipe.name, domains, recipe.flat(), budget)
+    name = _name(recipe.name, domains, recipe.flat(), budget, **hardware)
     folder = out / data / task / name / f"seed{seed}"
     if not (folder / "results.json").exists():
         source, target = (_open(data, home, initial) for initial in task)
@@ -46,8 +47,8 @@ def last_metrics(
 
 
 def _features(out: Path, images: dacli.Images, recipe: Recipe, hardware: dict) -> dacli.Features:
-    path = out / f"{_name('features', images.labelled_hash, recipe.backbone.model_dump())}.h5"
-    if not path.exists():
+    name = _name("features", images.labelled_hash, recipe.backbone.model_dump(), **hardware)
+    if not (path := out / f"{name}.h5").exists():
         out.mkdir(parents=True, exist_ok=True)
         dacli.embed(images, recipe=recipe, output=path, **hardware)
     return dacli.open_data(path)
@@ -56,12 +57,15 @@ def _features(out: Path, images: dacli.Images, recipe: Recipe, hardware: dict) -
 def _source_model(
     out: Path, source: dacli.Images | dacli.Features, recipe: Recipe, seed: int, hardware: dict
 ) -> Path:
-    name = _name("source", source.labelled_hash, recipe.model_dump(include=_PRETRAINING), seed)
+    settings = recipe.model_dump(include=_PRETRAINING)
+    name = _name("source", source.labelled_hash, settings, seed, **hardware)
     if not (path := out / f"{name}.safetensors").exists():
         out.mkdir(parents=True, exist_ok=True)
         dacli.pretrain(source, recipe=recipe, seed=seed, output=path, **hardware)
     return path
 
 
-def _name(prefix: str, *facts: object) -> str:
+def _name(prefix: str, *facts: object, **hardware: str) -> str:
+    compute = choose_compute(**hardware)
+    facts += (compute.device.type, compute.bfloat16)
     return f"{prefix}-{hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:10]}"

@@ -52,8 +52,17 @@ def steps() -> dict[str, Callable[[], object]]:
         "query f.h5 --budget 100 --strategy ndns": lambda: dacli.query(
             "f.h5", budget=100, strategy="ndns"
         ),
+        "query t.h5 --budget 100 --strategy ras --model m --source s.h5": lambda: dacli.query(
+            "t.h5", budget=100, strategy="ras", model="m", source="s.h5"
+        ),
         "query f.h5 --budget 100 -o p.json": lambda: dacli.query("f.h5", budget=100),
         "label p.json --truth t.h5 -o a.json": lambda: dacli.label("p.json", truth="t.h5"),
+        "label p.json --truth t.h5 --one-bit -o b.json": lambda: dacli.label(
+            "p.json", truth="t.h5", one_bit=True
+        ),
+        "adapt m --target t.h5 --labels b.json -o n": lambda: dacli.adapt(
+            "m", target="t.h5", labels="b.json", output="n"
+        ),
         "adapt m --source s.h5 --target t.h5 --labels a.json --objective mme -o n": lambda: (
             dacli.adapt("m", **both, labels="a.json", objective="mme", output="n")
         ),

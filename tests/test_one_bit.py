@@ -82,6 +82,16 @@ def test_a_row_with_every_class_refused_does_no_harm(own, objective):
     assert 0 not in [pick.index for pick in dacli.query(own.target, model=model, budget=199).items]
 
 
+@LEARNERS
+def test_noes_to_all_classes_but_one_are_a_label(own, objective):
+    told = noes(*((0, name) for name in own.names[:-1]))
+    named = listing("answers", {"index": 0, "label": own.names[-1]})
+    domains = {"source": own.source, "target": own.target, "objective": objective}
+    assert same_weights(*(dacli.adapt(own.model, **domains, labels=each) for each in (told, named)))
+    picks = dacli.query(own.target, model=own.model, labels=told, budget=199)
+    assert 0 not in [pick.index for pick in picks.items]
+
+
 def test_noes_still_count_once_their_images_leave_the_target(own):
     wrong = mistakes(own, own.model)[:12]
     model = dacli.adapt(own.model, target=own.target, labels=noes(*wrong))
@@ -107,6 +117,11 @@ def test_run_buys_log2_k_questions_for_each_label(own, cli):
     ]
     assert len(set(questions)) == 30
     assert "another" in cli(*run, code=3).err
+    assert dacli.inspect("run/round1/answers.json")["noes"] == sum(
+        "not" in item for item in items_in("run/round1/answers.json")
+    )
+    again = "run", *domains, "--budget", 4, "--model", "run/model.safetensors", "-o", "full"
+    assert cli(*again, "--no-one-bit", "--json").json()["rounds"][-1]["labels"] == 4
 
 
 def test_more_questions_than_the_pool_can_take_end_early(own):

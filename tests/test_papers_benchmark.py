@@ -12,6 +12,7 @@ from samples import write_domain
 
 import dacli
 from dacli.progress import log, tracker
+from dacli.training.compute import choose_compute
 
 DOMAINNET = ["clipart", "painting", "real", "sketch"]
 # Folders, where each domain's list goes, and a task.
@@ -98,6 +99,11 @@ def test_any_recipe_over_seeds_and_no_run_twice(world, capsys, monkeypatch):
     assert started == [1]
     table(world, capsys, "office31", *words, "--set", "query.strategy=random")
     assert started == [1, 0, 1]
+    other = "float32" if choose_compute().bfloat16 else "bfloat16"
+    table(world, capsys, "office31", *words, "--precision", other)
+    assert started == [1, 0, 1, 0, 1]
+    with pytest.raises(SystemExit, match="has the task XX"):
+        table(world, capsys, "office31", *words, "--tasks", "WA", "XX")
 
 
 def test_a_missing_domain_or_the_whole_domainnet_is_refused(world, capsys, monkeypatch):

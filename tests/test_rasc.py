@@ -118,6 +118,13 @@ def test_the_top_up_takes_the_lowest_rav_until_classes_match(own, largest):
     assert dict(zip(found.rows.tolist(), found.labels.tolist(), strict=True)) == expected
 
 
+def test_sgd_goes_on_from_a_solved_head_with_batch_norm(own):
+    solved = dacli.pretrain(own.source, settings={"head.norm": "batch"})
+    features = torch.from_numpy(dacli.open_data(own.source).features)
+    head = solved.new_head()
+    torch.testing.assert_close(head.eval()(features), head.train()(features), atol=1e-3, rtol=0)
+
+
 def test_terms_that_augment_refuse_features_and_the_others_take_them(own, cli):
     domains = "--source", own.source, "--target", own.target
     run = "run", *domains, "--truth", own.target, "--recipe", "rasc", "--budget", 10, "-o", "run"

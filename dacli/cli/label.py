@@ -17,7 +17,9 @@ def label(
         str | None,
         o.option("--feats", "FEATS", "The file whose rows a bare array of picks counts."),
     ] = None,
-    one_bit: o.OneBit = False,
+    one_bit: Annotated[
+        bool, o.option("--one-bit", None, "Answer only yes or no to each prediction.")
+    ] = False,
     root: o.Root = None,
     classes: o.Classes = None,
     skip_bad: o.SkipBad = False,

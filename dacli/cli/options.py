@@ -52,7 +52,6 @@ Root = Annotated[
 Classes = Annotated[
     str | None, option("--classes", "FILE", "Names for a list file's class numbers, one per line.")
 ]
-OneBit = Annotated[bool, option("--one-bit", None, "Answer only yes or no to each prediction.")]
 SkipBad = Annotated[bool, option("--skip-bad", None, "Leave out images that cannot be read.")]
 Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
 Device = Annotated[str, option("--device", "NAME", "auto, cpu, cuda, cuda:N or mps.")]

@@ -20,7 +20,10 @@ def run(
     rounds: Annotated[
         int | None, o.option("--rounds", "R", "Rounds to split the budget over.")
     ] = None,
-    one_bit: o.OneBit = False,
+    one_bit: Annotated[
+        bool | None,
+        o.option("--one-bit/--no-one-bit", None, "Spend the budget's bits on yes-or-no questions."),
+    ] = None,
     recipe: o.Recipe = None,
     strategy: o.Strategy = None,
     objective: o.Objective = None,

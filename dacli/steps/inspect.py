@@ -51,6 +51,7 @@ def _list(listing: IndexList) -> dict[str, Any]:
         "format": listing.format,
         "count": len(listing.items),
         "skipped": sum(item.skipped for item in listing.items),
+        "noes": sum(len(item.refused) for item in listing.items),
         "labels": _tally([item.label for item in listing.items]),
         "classes": listing.classes,
         "root": listing.root,

@@ -20,6 +20,7 @@ class Knowledge:
         self, data: Rows, classes: Sequence[str], learned: Learned, lists: Sequence[IndexList]
     ) -> None:
         self._data = data
+        self._classes = set(classes)
         self._index = ClassIndex(classes or _classes_in(lists))
         self._answers = {item.digest or "": item for item in learned.answers}
         self._places = dict.fromkeys(self._answers, "the model's own answers")
@@ -47,7 +48,7 @@ class Knowledge:
 
     @property
     def answers(self) -> Indices:
-        """Each row's class as a person gave it, or -1."""
+        """Each row's class as a person gave it or left it, or -1."""
         return self._labels(self._answers)
 
     @property
@@ -76,7 +77,7 @@ class Knowledge:
         pairs = [
             (place, self._index.number(name, self._data.origin))
             for place, digest in enumerate(digests)
-            if (item := self._answers.get(digest)) and item.label is None
+            if (item := self._answers.get(digest)) and self._class_of(item) is None
             if len(item.refused) < len(self._index.classes)
             for name in item.refused
         ]
@@ -90,7 +91,7 @@ class Knowledge:
             digest
             for digest, item in self._answers.items()
             if digest in rows and digest not in self._pending
-            if item.label is None and not item.skipped
+            if self._class_of(item) is None and not item.skipped
             if self._index.classes[predictions[rows[digest][0]]] not in item.refused
         )
 
@@ -146,9 +147,16 @@ class Knowledge:
     def _labels(self, items: Mapping[str, Item]) -> Indices:
         labels = np.full(len(self._data), -1, dtype=np.int64)
         for digest, item in items.items():
-            if item.label is not None and (rows := self._data.rows_of_digest.get(digest)):
-                labels[rows] = self._index.number(item.label, self._data.origin)
+            name = self._class_of(item)
+            if name is not None and (rows := self._data.rows_of_digest.get(digest)):
+                labels[rows] = self._index.number(name, self._data.origin)
         return labels
+
+    def _class_of(self, item: Item) -> str | None:
+        """Its label, or the one class that its noes leave."""
+        if item.label is None and len(item.refused) == len(self._classes) - 1 and not item.skipped:
+            return min(self._classes.difference(item.refused))
+        return item.label
 
 
 def _warn_of_changed_images(learned: Learned, data: Rows) -> None:

@@ -41,7 +41,7 @@ def run(
     model: ModelLike | None = None,
     labels: Lists = (),
     rounds: int | None = None,
-    one_bit: bool = False,
+    one_bit: bool | None = None,
     recipe: RecipeLike | None = None,
     strategy: str | None = None,
     objective: str | None = None,
@@ -64,7 +64,7 @@ def run(
     truth = None if truth is None else open_data(truth)
     flags = {
         "run.rounds": rounds,
-        "run.one_bit": one_bit or None,
+        "run.one_bit": one_bit,
         "query.strategy": strategy,
         "adapt.objective": objective,
         "adapt.epochs": epochs,

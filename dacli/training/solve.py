@@ -45,6 +45,9 @@ def solve_head(
     """
     if _holds_projection(head):
         _set_bottleneck(head.bottleneck, projection)
+    if head.norm:  # or SGD, which normalises by the batch, would go on from another function
+        inner = head.bottleneck(prior[0] if prior else features)
+        head.norm.running_var, head.norm.running_mean = torch.var_mean(inner, 0, correction=0)
     start = torch.zeros_like(head.classifier.weight.T)
     if prior:
         probes, logits = prior

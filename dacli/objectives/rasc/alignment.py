@@ -27,12 +27,12 @@ class Alignment(Term):
         self.weight, self.temperature, self.momentum = weight, temperature, momentum
         self.resting = False
         self.register_buffer("prototypes", torch.zeros(()))
-        self.register_buffer("answers", torch.tensor(0))
+        self.register_buffer("answers", torch.zeros(2, dtype=torch.long))
 
     def start_epoch(self, survey: Survey, head: Head) -> None:
-        answers = survey.size(LABELLED) + survey.size(REFUSED)
-        self.resting = answers != int(self.answers) or not survey.size(UNLABELLED)
-        self.answers.fill_(answers)
+        answers = [survey.size(LABELLED), survey.size(REFUSED)]
+        self.resting = answers != self.answers.tolist() or not survey.size(UNLABELLED)
+        self.answers = self.answers.new_tensor(answers)
         if self.resting:
             self.prototypes = self.prototypes.new_zeros(())
 
