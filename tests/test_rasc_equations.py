@@ -74,7 +74,7 @@ def saved_state(banks):
 
 
 def our_loss(name, options, streams, banks=BANKS, weights=WEIGHTS):
-    head = Head(4, 3, HeadSettings(bottleneck=8, norm="batch", temperature=1)).double()
+    head = Head(4, 3, HeadSettings(bottleneck=8, norm="batch")).double()
     head.load_state_dict({key: torch.tensor(each) for key, each in weights.items()}, strict=False)
     train, cpu = TrainSettings(smoothing=0), choose_compute("cpu")
     objective = METHODS[name].load()(METHODS[name].options(**options), train)

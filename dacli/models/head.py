@@ -8,9 +8,9 @@ from dacli.recipes.schema import HeadSettings
 
 
 class Head(nn.Module):
-    """An optional linear bottleneck, a normalisation, then a linear layer over a temperature.
+    """An optional linear bottleneck, a normalisation, then a linear layer.
 
-    The normalisation is to unit length, or else batch norm and ReLU.
+    The normalisation is batch norm and ReLU, or to unit length. Only that needs a temperature.
     """
 
     def __init__(self, width: int, class_count: int, settings: HeadSettings) -> None:
@@ -20,7 +20,7 @@ class Head(nn.Module):
         self.bottleneck = nn.Linear(width, inner) if inner else nn.Identity()
         self.norm = nn.BatchNorm1d(inner or width) if settings.norm == "batch" else None
         self.classifier = nn.Linear(inner or width, class_count, bias=self.norm is not None)
-        self.temperature = settings.temperature
+        self.temperature = 1.0 if self.norm else settings.temperature
 
     def forward(self, features: Tensor) -> Tensor:
         return self.classify(self.embed(features))

@@ -20,9 +20,11 @@ from dacli.training.streams import (
 )
 from dacli.training.terms import Objective, Term
 
-# In one pass, batch norm sees the mixture of domains whose statistics it keeps for prediction.
-_TOGETHER = [
-    view for stream in (SOURCE, LABELLED, REFUSED, UNLABELLED) for view in (stream, stream.strong)
+# A pass for each domain, so that batch norm takes out their difference. The views of a domain share
+# one, since a first answer could not be normalised alone.
+_PASSES = [
+    [view for stream in domain for view in (stream, stream.strong)]
+    for domain in ([SOURCE], [LABELLED, REFUSED, UNLABELLED])
 ]
 
 
@@ -50,4 +52,4 @@ def _objective(options: RascOptions, train: TrainSettings, neg: bool, nl: bool) 
         "top_up": (options.top_up, TopUp(options.threshold)),
     }
     terms = {name: term for name, (on, term) in switched.items() if on}
-    return Objective(terms, [_TOGETHER], options.encoder_momentum)
+    return Objective(terms, _PASSES, options.encoder_momentum)
