@@ -43,6 +43,7 @@ def office(world, monkeypatch):
         ("README.md", 1, "run/predictions.csv"),
         ("README.md", 2, "predictions.csv"),
         ("docs/usage.md", 0, "m2.safetensors"),
+        ("docs/usage.md", 1, "adapted.safetensors"),
     ],
 )
 def test_shell_examples(office, cli, name, number, result):
