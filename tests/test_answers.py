@@ -64,10 +64,8 @@ def test_merging(world):
         [pseudo, answers(r1="mug"), skip, *noes],
     ):
         merged = known(world.feats, *lists, answers(r1="MUG "))
-        assert (merged.answers[:3].tolist(), merged.pseudo[:3].tolist()) == (
-            [-1, 1, -1],
-            [-1, -1, 2],
-        )
+        assert merged.answers[:3].tolist() == [0, 1, -1]  # two noes leave one class
+        assert merged.pseudo[:3].tolist() == [-1, -1, 2]
         first, second = sorted(merged.learned().answers, key=lambda item: item.id)
         assert (first.refused, second.skipped) == (["mug", "pen"], False)
 
@@ -79,7 +77,7 @@ def test_a_contradiction_names_the_image_and_both_answers(world, other):
 
 
 def test_a_no_returns_only_with_another_prediction():
-    path = write_features("f.h5", features=np.eye(2), logits=np.eye(2), classes=["a", "b"])
+    path = write_features("f.h5", features=np.eye(2), logits=np.eye(2, 3), classes=list("abc"))
     noes = listing("answers", {"index": 0, "not": ["a"]}, {"index": 1, "not": ["a"]})
     assert rows(dacli.query(path, budget=1, labels=noes)) == [1]
     with pytest.raises(dacli.UsageError, match="1 rows are left"):

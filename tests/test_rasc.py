@@ -152,8 +152,9 @@ def test_an_option_of_a_method_not_in_use_is_pointed_out(own, cli):
 def test_strategies_objectives_and_heads_mix(world, recipe, strategy, objective):
     domains = {"source": world.source, "target": world.target, "truth": world.target}
     methods = {"recipe": getattr(world, recipe), "strategy": strategy, "objective": objective}
-    first, *_, last = dacli.run(**domains, **methods, budget=6, output="run")
-    assert last["labels"] == 6 and last["accuracy"] >= first["accuracy"] - 0.1
+    *_, last = dacli.run(**domains, **methods, budget=6, output="run")
+    # After so few steps, one of the three classes may be wrong as a whole.
+    assert last["labels"] == 6 and last["accuracy"] > 0.6
     assert dacli.open_list("run/round1/picks.json").made_by["strategy"] == strategy
 
 

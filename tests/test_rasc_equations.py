@@ -36,11 +36,14 @@ SWITCHES = ["sup", "align", "reg", "neg", "nl"]
 
 
 def papers_terms(weights, views):
-    """One pass of batch norm over the views that the objective reads."""
-    together = np.concatenate([INPUTS[view] for view in views])
-    embedded = paper.embed(together, weights, lambda z: z.mean(0), lambda z: z.var(0))
-    ends = np.cumsum([len(INPUTS[view]) for view in views])
-    z = dict(zip(views, np.split(embedded, ends[:-1]), strict=True))
+    """Batch norm over each domain's views that the objective reads."""
+    z = {}
+    for is_source in (True, False):
+        domain = [view for view in views if (view.rows == SOURCE) == is_source]
+        together = np.concatenate([INPUTS[view] for view in domain])
+        embedded = paper.embed(together, weights, lambda z: z.mean(0), lambda z: z.var(0))
+        ends = np.cumsum([len(INPUTS[view]) for view in domain])
+        z |= zip(domain, np.split(embedded, ends[:-1]), strict=True)
     logits = {view: paper.classify(each, weights) for view, each in z.items()}
 
     def prototypes(old, *streams):

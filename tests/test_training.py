@@ -60,13 +60,14 @@ def test_a_feed_visits_every_row_once_per_pass(count, batch):
 def test_the_streams_of_a_step(world, monkeypatch):
     drawn = []
     monkeypatch.setattr(loop.Trainer, "train", lambda self, *_: drawn.append(self) or {})
-    noes = listing("answers", {"index": 2, "not": ["bike", "mug"]}, {"index": 1, "not": ["mug"]})
+    refused = {1: "mug", 2: "bike", 3: "mug"}
+    noes = listing("answers", *({"index": row, "not": [name]} for row, name in refused.items()))
     adapt(world, labels=[answers(r0="pen", r1="pen"), noes])
     feeds = drawn[0].feed(drawn[0].examples)
     assert [feeds[each].batch for each in (SOURCE, LABELLED, REFUSED, UNLABELLED)] == [4, 2, 2, 12]
     assert sorted(feeds[LABELLED].examples.rows) == [0, 1]
     assert feeds[LABELLED].draw(0)[1].tolist() == [2, 2]
-    assert feeds[REFUSED].examples.rows.tolist() == [2, 2]
+    assert sorted(feeds[REFUSED].examples.rows) == [2, 3]
     assert sorted(feeds[REFUSED].draw(0)[1].tolist()) == [0, 1]
     rest = feeds[UNLABELLED]
     assert sorted(rest.examples.rows) == list(range(3, 48))
