@@ -70,7 +70,7 @@ def test_the_streams_of_a_step(world, monkeypatch):
     assert sorted(feeds[REFUSED].examples.rows) == [2, 3]
     assert sorted(feeds[REFUSED].draw(0)[1].tolist()) == [0, 1]
     rest = feeds[UNLABELLED]
-    assert sorted(rest.examples.rows) == list(range(3, 48))
+    assert sorted(rest.examples.rows) == list(range(4, 48))
     rest.examples = replace(rest.examples, labels=rest.examples.rows)  # so a batch shows its rows
     weak, strong = rest.draw(3), rest.draw(3, strong=True)
     assert not torch.equal(weak[0], strong[0]) and torch.equal(weak[1], strong[1])
