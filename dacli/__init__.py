@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dacli.errors import AnswersNeeded as AnswersNeeded
     from dacli.errors import DacliError as DacliError
     from dacli.errors import InputError as InputError
     from dacli.errors import UsageError as UsageError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from dacli.steps.embed import embed as embed
     from dacli.steps.eval import Metrics as Metrics
     from dacli.steps.eval import eval as eval
+    from dacli.steps.export import export as export
     from dacli.steps.inputs import open_data as open_data
     from dacli.steps.inputs import open_list as open_list
     from dacli.steps.inspect import inspect as inspect
@@ -25,10 +27,12 @@ if TYPE_CHECKING:
     from dacli.steps.pretrain import pretrain as pretrain
     from dacli.steps.pseudolabel import pseudolabel as pseudolabel
     from dacli.steps.query import query as query
+    from dacli.steps.report import report as report
     from dacli.steps.run import run as run
 
 # Imported on first use, so that `--help` and the light commands never wait for torch.
 _HOMES = {
+    "AnswersNeeded": "errors",
     "DacliError": "errors",
     "InputError": "errors",
     "UsageError": "errors",
@@ -41,6 +45,7 @@ _HOMES = {
     "embed": "steps.embed",
     "Metrics": "steps.eval",
     "eval": "steps.eval",
+    "export": "steps.export",
     "open_data": "steps.inputs",
     "open_list": "steps.inputs",
     "inspect": "steps.inspect",
@@ -50,6 +55,7 @@ _HOMES = {
     "pretrain": "steps.pretrain",
     "pseudolabel": "steps.pseudolabel",
     "query": "steps.query",
+    "report": "steps.report",
     "run": "steps.run",
 }
 

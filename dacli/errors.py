@@ -26,6 +26,12 @@ class InputError(DacliError):
     exit_code = 3
 
 
+class AnswersNeeded(DacliError):
+    """No failure: a run has exported a round's picks, and the same call continues it."""
+
+    exit_code = 4
+
+
 class BudgetError(UsageError):
     """More picks were asked for than there are rows to pick."""
 

@@ -1,15 +1,26 @@
 import io
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # before anything imports the hub's client
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+os.environ["BROWSER"] = "true"  # a command that opens nothing
 
 import pytest
-from samples import blobs, write_backbone, write_domain, write_features
+from browsing import Served
+from samples import (
+    ODD_CLASSES,
+    ODD_FILES,
+    blobs,
+    write_backbone,
+    write_domain,
+    write_features,
+    write_images,
+)
 
 import dacli
 from dacli.cli import exit_code
@@ -66,6 +77,66 @@ def own(tmp_path_factory):
     model = home / "model.safetensors"
     dacli.pretrain(source, output=model)
     return SimpleNamespace(source=source, target=target, model=model, names=names, truth=labels)
+
+
+@pytest.fixture
+def picks(world):
+    """Five of them, in picks.json."""
+    return dacli.query(world.feats, budget=5, output="picks.json").items
+
+
+@pytest.fixture
+def odd(world):
+    """Classes and files whose names look like markup and formulas, and picks.json with all."""
+    for name, folder in zip(ODD_CLASSES, sorted(world.source.glob("*/*")), strict=True):
+        shutil.copytree(folder, Path("source", name))
+    write_images("target", *ODD_FILES)
+    Path("target", ODD_FILES[-1]).rename("elsewhere.png")
+    Path("target", ODD_FILES[-1]).symlink_to("../elsewhere.png")
+    model = dacli.pretrain("source", backbone=world.backbone, image_size=32, output="m.safetensors")
+    found = dacli.query("target", model=model, budget="100%", output="picks.json")
+    return {pick.id: ODD_CLASSES[rank % 3] for rank, pick in enumerate(found.items)}
+
+
+@pytest.fixture
+def serve():
+    """Starts a command that opens the page, on a free port unless it is given one."""
+    started = []
+
+    def start(*words, port=0, **keywords):
+        started.append(Served(*words, "--port", port, **keywords))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.kill()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(chromium):
+    """A tab in a new profile. A failing script or a request to a network fails the test."""
+    faults = []
+
+    def check(request):
+        if not request.url.startswith(("http://127.0.0.1:", "file:", "data:", "blob:")):
+            faults.append(request.url)
+
+    with chromium.new_context(viewport={"width": 1200, "height": 720}) as context:
+        context.on("weberror", lambda failure: faults.append(failure.error))
+        context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        context.on("request", check)
+        yield context.new_page()
+    assert faults == []
 
 
 @pytest.fixture(autouse=True)

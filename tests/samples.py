@@ -11,6 +11,16 @@ from PIL import Image
 from dacli.formats.lists import IndexList, Item
 
 COLOURS = {"bike": (200, 40, 40), "mug": (40, 200, 40), "pen": (40, 40, 200)}
+ODD_CLASSES = ['<b>&"x', "=1+1", "{{ 7 }} <!--<script>'%41"]
+ODD_FILES = [
+    '<b>&"x.png',
+    "=1+1.png",
+    "A.JPG",
+    "a+b #1.jpg",
+    "żółw.png",
+    "<img src=x>, %41.png",
+    "link.png",
+]
 
 
 def blobs(count, seed, classes=4, width=16, shift=0.0, spread=1.0):

@@ -26,6 +26,10 @@ def test_metrics_by_hand():
         "count": 5,
         "count_unqueried": 4,
         "per_class": {"a": {"accuracy": 2 / 3, "count": 3}, "b": {"accuracy": 1 / 2, "count": 2}},
+        "confusions": [
+            {"label": "a", "predicted": "b", "count": 1},
+            {"label": "b", "predicted": "a", "count": 1},
+        ],
     }
 
 

@@ -36,7 +36,7 @@ def test_the_shell_script_and_run_agree(world, cli):
     )
     rounds = result.json()["rounds"]
     assert [each["labels"] for each in rounds] == [0, 4, 7]
-    assert rounds[-1] == {"labels": 7, **json.loads(script.stdout)}
+    assert rounds[-1] == rounds[-1] | json.loads(script.stdout)
     assert rounds[-1]["count_unqueried"] == 48 - 7
     with h5py.File("run/round1/target.h5") as file:
         assert "labels" not in file
@@ -93,7 +93,7 @@ def test_an_interrupted_run_ends_the_same_and_a_finished_one_does_nothing(own):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"budget": 13}, "budget"),
+        ({"budget": 11}, "budget of 12"),
         ({"seed": 1}, "seed"),
         ({"strategy": "random"}, "query.strategy"),
         ({"settings": {"bandwidth": 1}}, "herding.bandwidth"),

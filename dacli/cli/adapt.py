@@ -12,6 +12,7 @@ def adapt(
     output: o.Output,
     source: o.Source = None,
     labels: o.Labels = None,
+    new_classes: o.NewClass = None,
     objective: o.Objective = None,
     epochs: Annotated[
         float | None,
@@ -46,6 +47,7 @@ def adapt(
         target=data,
         source=opener.optional(source),
         labels=lists,
+        new_classes=new_classes or [],
         output=output,
         objective=objective,
         epochs=epochs,

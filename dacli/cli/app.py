@@ -16,6 +16,7 @@ from dacli.cli.predict import predict
 from dacli.cli.pretrain import pretrain
 from dacli.cli.pseudolabel import pseudolabel
 from dacli.cli.query import query
+from dacli.cli.report import report
 from dacli.cli.run import run
 
 app = typer.Typer(
@@ -33,6 +34,7 @@ for command in (
     eval,
     predict,
     run,
+    report,
     inspect,
     methods,
     demo,

@@ -5,8 +5,9 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
+from operator import itemgetter
 from typing import Any
 
 from dacli.errors import abridged
@@ -76,12 +77,21 @@ def emit_rounds(rounds: Sequence[Mapping[str, Any]], as_json: bool) -> None:
     if as_json:
         emit_json({"rounds": rounds})
         return
-    keys = ("accuracy", "accuracy_unqueried", "mean_class_accuracy")
+    columns: dict[str, Callable[[Mapping[str, Any]], object]] = {"labels": itemgetter("labels")}
+    if "changed" in rounds[-1]:
+        columns["picks wrong"] = lambda r: (
+            f"{r['wrong']} of {r['answered']}" if "wrong" in r else "-"
+        )
+        columns["predictions changed"] = lambda r: r.get("changed", "-")
+    if "accuracy" in rounds[-1]:
+        columns["accuracy"] = lambda r: percent(r["accuracy"])
+        columns["unqueried"] = lambda r: percent(r["accuracy_unqueried"])
+        columns["class mean"] = lambda r: percent(r["mean_class_accuracy"])
     rows = [
-        [number or "source", each["labels"], *(percent(each.get(key)) for key in keys)]
+        [number or "source", *(cell(each) for cell in columns.values())]
         for number, each in enumerate(rounds)
     ]
-    emit_table([["round", "labels", "accuracy", "unqueried", "class mean"], *rows])
+    emit_table([["round", *columns], *rows])
 
 
 def percent(fraction: float | None) -> str:

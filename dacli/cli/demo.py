@@ -9,7 +9,6 @@ from typing import Annotated, Any
 
 from dacli.cli import options as o
 from dacli.cli.console import emit_rounds, report_progress
-from dacli.errors import UsageError
 from dacli.progress import log
 
 _ROUNDS = 3
@@ -35,6 +34,8 @@ def demo(
     Example:
       dacli demo digits/
     """
+    from dacli.steps.outputs import check_new_folder
+
     report_progress(quiet)
     given = {"--seed": seed or None, "--device": device, "--precision": precision}
     shell = _Shell(
@@ -42,8 +43,7 @@ def demo(
     )
     with ExitStack() as stack:
         place = Path(stack.enter_context(TemporaryDirectory()) if folder is None else folder)
-        if place.exists() and (not place.is_dir() or any(place.iterdir())):
-            raise UsageError(f"{place} is in use. Give the demo a new or empty folder.")
+        check_new_folder(place)
         place.mkdir(parents=True, exist_ok=True)
         stack.enter_context(chdir(place))
         _write_digits(seed)

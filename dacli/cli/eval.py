@@ -1,6 +1,12 @@
+from typing import TYPE_CHECKING, Any
+
 import dacli
 from dacli.cli import options as o
 from dacli.cli.console import emit_json, emit_table, percent, report_progress
+
+if TYPE_CHECKING:
+    from dacli.steps.audit import Estimate
+    from dacli.steps.eval import Metrics
 
 
 def eval(
@@ -8,6 +14,7 @@ def eval(
     model: o.Model = None,
     labels: o.Labels = None,
     truth: o.Truth = None,
+    audit: o.Audit = None,
     as_json: o.Json = False,
     root: o.Root = None,
     classes: o.Classes = None,
@@ -16,7 +23,7 @@ def eval(
     precision: o.Precision = "auto",
     quiet: o.Quiet = False,
 ) -> None:
-    """Measure accuracy against the truth.
+    """Measure accuracy against the truth, or estimate it from an audit.
 
     The unqueried accuracy leaves out every image that a person was asked about, whether in
     --labels or in the model's memory.
@@ -24,21 +31,39 @@ def eval(
     \b
     Example:
       dacli eval amazon/ --model round1.safetensors --json
+      dacli eval photos/ --model run/model.safetensors --audit audit-answers.json
     """
     report_progress(quiet)
     opener = o.Opener(root, classes, skip_bad)
     opened, lists = opener.data(data), opener.lists(labels)
-    metrics = dacli.eval(
-        opened,
-        model=model,
-        labels=lists,
-        truth=opener.optional(truth),
-        device=device,
-        precision=precision,
+    given: dict[str, Any] = {
+        "model": model,
+        "labels": lists,
+        "truth": opener.optional(truth),
+        "device": device,
+        "precision": precision,
+    }
+    if audit is None:
+        (emit_json if as_json else _emit_metrics)(dacli.eval(opened, **given))
+    else:
+        (emit_json if as_json else _emit_estimate)(dacli.eval(opened, audit=audit, **given))
+
+
+def _emit_estimate(found: "Estimate") -> None:
+    low, high = map(percent, found["interval"])
+    count, skipped = found["count"], found["skipped"]
+    worst = percent(found["estimate"] * count / (count + skipped))
+    emit_table(
+        [
+            ["accuracy", f"{percent(found['estimate'])}, with a 95% interval of {low} to {high}"],
+            ["answers", f"{count}, drawn from the {found['population']} that nobody had answered"],
+            ["skipped", f"{skipped}. Counted as wrong, they would give {worst}" if skipped else 0],
+            ["largest class", f"{found['largest_class']}, {percent(found['largest_class_share'])}"],
+        ]
     )
-    if as_json:
-        emit_json(metrics)
-        return
+
+
+def _emit_metrics(metrics: "Metrics") -> None:
     per_class = metrics["per_class"].items()
     emit_table(
         [

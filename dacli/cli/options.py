@@ -34,6 +34,9 @@ Labels = Annotated[
     list[str] | None,
     option("--labels", "LIST", "Answers, pseudo-labels or pending picks. Repeats."),
 ]
+NewClass = Annotated[
+    list[str] | None, option("--new-class", "NAME", "A class that the model lacks. Repeats.")
+]
 Budget = Annotated[str, option("--budget", "B", "How many to ask about: 65, 5% or 3/class.")]
 Strategy = Annotated[str | None, option("--strategy", "NAME", "How to pick. See `dacli methods`.")]
 Objective = Annotated[
@@ -53,6 +56,17 @@ Classes = Annotated[
     str | None, option("--classes", "FILE", "Names for a list file's class numbers, one per line.")
 ]
 SkipBad = Annotated[bool, option("--skip-bad", None, "Leave out images that cannot be read.")]
+Audit = Annotated[
+    str | None, option("--audit", "LIST", "The answers to the picks of `dacli query --audit`.")
+]
+Export = Annotated[
+    str | None,
+    option("--export", "FORMAT", "Label elsewhere: html, csv, label-studio or folders."),
+]
+Port = Annotated[
+    int | None, option("--port", "N", "For the labelling page. Default: 8765, or any if busy.")
+]
+NoBrowser = Annotated[bool, option("--no-browser", None, "Only print the page's address.")]
 Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
 Device = Annotated[str, option("--device", "NAME", "auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[str, option("--precision", "NAME", "auto, float32 or bfloat16.")]

@@ -1,3 +1,5 @@
+from typing import Annotated
+
 import dacli
 from dacli.cli import options as o
 from dacli.cli.console import emit, report_progress
@@ -9,6 +11,9 @@ def query(
     budget: o.Budget,
     output: o.TextOutput = None,
     strategy: o.Strategy = None,
+    audit: Annotated[
+        bool, o.option("--audit", None, "Draw a uniform sample, for `dacli eval --audit`.")
+    ] = False,
     model: o.Model = None,
     labels: o.Labels = None,
     source: o.Source = None,
@@ -28,6 +33,7 @@ def query(
     \b
     Example:
       dacli query feats.h5 --budget 3/class --labels pseudo.json -o picks.json
+      dacli query photos/ --model run/model.safetensors --audit --budget 100 -o audit.json
     """
     report_progress(quiet)
     opener, output = o.Opener(root, classes), o.file_or_none(output)
@@ -37,6 +43,7 @@ def query(
         budget=budget,
         output=output,
         strategy=strategy,
+        audit=audit,
         labels=lists,
         model=model,
         source=opener.optional(source),

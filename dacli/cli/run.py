@@ -14,9 +14,11 @@ def run(
     budget: o.Budget,
     output: Annotated[str, o.option("-o --output", "DIR", "The folder for every step's files.")],
     source: o.Source = None,
+    export: o.Export = None,
     truth: o.Truth = None,
     model: o.Model = None,
     labels: o.Labels = None,
+    new_classes: o.NewClass = None,
     rounds: Annotated[
         int | None, o.option("--rounds", "R", "Rounds to split the budget over.")
     ] = None,
@@ -33,6 +35,8 @@ def run(
         float | None, o.option("--epochs", "N", "SGD passes over the target, in all.")
     ] = None,
     settings: o.Set = None,
+    port: o.Port = None,
+    no_browser: o.NoBrowser = False,
     as_json: o.Json = False,
     root: o.Root = None,
     classes: o.Classes = None,
@@ -44,13 +48,15 @@ def run(
 ) -> None:
     """Do every step, round after round.
 
-    The budget is the total, and --truth answers the picks. The same command continues a run that
-    was interrupted. It ends with DIR/model.safetensors and DIR/predictions.csv.
+    You label each round's picks in the browser. With --export, a round writes its picks and exits
+    with code 4 until they are answered. In experiments, --truth answers them.
+
+    The budget is the total. The same command continues a run, and a larger budget adds rounds.
+    It ends with DIR/model.safetensors and DIR/predictions.csv.
 
     \b
     Example:
-      dacli run --source webcam/ --target amazon/ --truth amazon/ \\
-          --budget 3/class -o runs/webcam-amazon
+      dacli run --source labelled/ --target photos/ --budget 60 -o run/
     """
     report_progress(quiet)
     opener = o.Opener(root, classes, skip_bad)
@@ -63,6 +69,10 @@ def run(
         truth=opener.optional(truth),
         model=model,
         labels=lists,
+        new_classes=new_classes or [],
+        export=export,
+        port=port,
+        browser=not no_browser,
         rounds=rounds,
         one_bit=one_bit,
         recipe=recipe,
@@ -77,4 +87,4 @@ def run(
         precision=precision,
     )
     emit_rounds(results, as_json)
-    log.info("The adapted model and its predictions are in %s.", output)
+    log.info("The results are model.safetensors and predictions.csv in %s.", output)

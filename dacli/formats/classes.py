@@ -2,11 +2,12 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from dacli.errors import InputError, abridged, nearest
+from dacli.errors import InputError, UsageError, abridged, nearest
 from dacli.formats.files import StrPath, read_text
+from dacli.formats.lists import SKIP
 from dacli.formats.tables import Entry
 
 
@@ -20,16 +21,31 @@ class ClassIndex:
         for number, name in enumerate(classes):
             self._loose.setdefault(_fold(name), []).append(number)
 
+    def find(self, name: str) -> int | None:
+        matches = self._loose.get(_fold(name), [])
+        return self._exact.get(name, matches[0] if len(matches) == 1 else None)
+
     def number(self, name: str, where: str) -> int:
-        if name in self._exact:
-            return self._exact[name]
-        if len(matches := self._loose.get(_fold(name), [])) == 1:
-            return matches[0]
+        if (number := self.find(name)) is not None:
+            return number
         advice = f"The nearest known class is {nearest(name, self.classes)!r}."
         if name.isdecimal() != self.classes[0].isdecimal():
             advice = "Name numbers with --classes FILE for a list, or `label_names` in features."
-        choices = abridged(self.classes)
-        raise InputError(f"{where}: unknown class {name!r}. {advice}\nThe classes: {choices}")
+        raise InputError(
+            f"{where}: unknown class {name!r}. {advice}\n"
+            f"The classes: {abridged(self.classes)}. To add one, pass --new-class NAME."
+        )
+
+
+def with_new_classes(classes: Sequence[str], new: Iterable[str]) -> list[str]:
+    """The classes, then those of the new ones that are not among them."""
+    found = list(classes)
+    for name in new:
+        if _fold(name) in ("", SKIP):
+            raise UsageError(f"{name!r} cannot be the name of a new class.")
+        if _fold(name) not in map(_fold, found):
+            found.append(name.strip())
+    return found
 
 
 def _fold(name: str) -> str:

@@ -36,6 +36,7 @@ class Features(Rows):
     learned: Learned = field(default_factory=Learned)
     """What the model behind `logits` trained on."""
     made_by: dict[str, Any] = field(default_factory=dict)
+    _per_row = (*Rows._per_row, "features", "embeddings", "logits")
 
     def likeliest(self, row: int, refused: Collection[str]) -> list[tuple[str, float]] | None:
         """A pick's guesses, among the classes that a person has not refused."""

@@ -1,13 +1,16 @@
 """Reading and writing any file: clear errors in, whole files out."""
 
+import json
 import os
 import secrets
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from dacli.errors import DacliError, InputError
+from dacli.errors import DacliError, InputError, UsageError
 
 StrPath = str | os.PathLike[str]
 STDIN = "-"
@@ -37,6 +40,17 @@ def read_text(path: StrPath) -> str:
         ) from error
 
 
+def parse_json(text: str, origin: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{origin}: not valid JSON: {error}.") from error
+
+
+def read_json(path: StrPath) -> Any:
+    return parse_json(read_text(path), display_name(path))
+
+
 def read_start(path: StrPath) -> bytes:
     """Enough of a file to tell its kind."""
     with reading(path), Path(path).open("rb") as file:
@@ -55,20 +69,46 @@ def check_format(found: object, expected: str, name: str) -> None:
 @contextmanager
 def atomic(path: StrPath) -> Iterator[Path]:
     """Yield a path beside `path`, and rename it into place only once it is whole and on disk."""
+    with _renamed_to(path) as aside:
+        yield aside
+        with aside.open("rb+") as file:
+            os.fsync(file.fileno())
+
+
+@contextmanager
+def atomic_folder(path: StrPath) -> Iterator[Path]:
+    """The same for a folder, which can take the place only of an empty one."""
+    with _renamed_to(path) as aside:
+        aside.mkdir()
+        yield aside
+
+
+@contextmanager
+def _renamed_to(path: StrPath) -> Iterator[Path]:
     destination = Path(path).resolve()
     aside = destination.with_name(f".dacli-{secrets.token_hex(6)}.part")
     try:
         yield aside
-        with aside.open("rb+") as file:
-            os.fsync(file.fileno())
         aside.replace(destination)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise DacliError(f"{path}: cannot be written: {cause}.") from error
     finally:
+        shutil.rmtree(aside, ignore_errors=True)
         aside.unlink(missing_ok=True)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"{folder}: cannot be made a folder: {error.strerror}.") from error
 
 
 def write_text(path: StrPath, text: str) -> None:
     with atomic(path) as aside:
         aside.write_bytes(text.encode())
+
+
+def write_json(path: StrPath, content: object) -> None:
+    write_text(path, json.dumps(content, indent=1) + "\n")

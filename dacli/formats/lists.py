@@ -15,10 +15,13 @@ from pydantic import (
 )
 
 from dacli.errors import InputError, first_problem
-from dacli.formats.files import StrPath, check_format, write_text
+from dacli.formats.files import StrPath, check_format, parse_json, write_text
 
 FORMAT = "dacli.list/1"
 Kind = Literal["picks", "answers", "pseudo"]
+AUDIT = "audit"
+SKIP = "_skip"
+"""Stands for a class in a CSV file, a folder's name or another tool's choices."""
 
 
 class Item(BaseModel):
@@ -75,6 +78,8 @@ class IndexList(BaseModel):
     made_by: dict[str, Any] = {}
     root: str | None = None
     classes: list[str] = []
+    new_classes: list[str] = []
+    """Declared by a person, for the model to learn."""
     items: list[Item]
     origin: str = Field(default="the list", exclude=True)
 
@@ -90,14 +95,27 @@ class IndexList(BaseModel):
                 raise ValueError(f'{item.name} has an answer, so "kind" must be "answers"')
         return self
 
+    @property
+    def is_audit(self) -> bool:
+        """Whether these are the picks of `query --audit`."""
+        return self.made_by.get("strategy") == AUDIT
+
     def to_json(self) -> str:
         """One item per line, so that the file suits grep and diff."""
-        head = json.dumps(self.model_dump(mode="json", exclude={"items"}), ensure_ascii=False)
+        blank = set() if self.new_classes else {"new_classes"}
+        head = json.dumps(
+            self.model_dump(mode="json", exclude={"items", *blank}), ensure_ascii=False
+        )
         items = ",".join(f"\n  {item.model_dump_json()}" for item in self.items)
         return f'{head[:-1]},\n "items": [{items}]}}\n'
 
     def save(self, path: StrPath) -> None:
         write_text(path, self.to_json())
+
+
+def answer_named(name: str, **image: Any) -> Item:
+    """The answer of someone who typed or chose this name for the image."""
+    return Item(skipped=True, **image) if name.casefold() == SKIP else Item(label=name, **image)
 
 
 def looks_like_json(text: str) -> bool:
@@ -106,11 +124,13 @@ def looks_like_json(text: str) -> bool:
 
 def parse_list(text: str, origin: str) -> IndexList:
     """An index list, or a script's bare array of rows as picks."""
-    try:
-        content = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{origin}: not valid JSON: {error}.") from error
+    content = parse_json(text, origin)
     if isinstance(content, list):
+        if content and isinstance(content[0], dict):
+            raise InputError(
+                f"{origin}: not a list of dacli's. If it is Label Studio's export, "
+                "read it with `dacli label PICKS --from FILE`."
+            )
         content = {"kind": "picks", "items": [{"index": row} for row in content]}
     check_format(content.get("format", FORMAT), FORMAT, origin)
     try:

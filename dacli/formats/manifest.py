@@ -11,15 +11,30 @@ from dacli.formats.files import check_format, read_text, write_text
 
 FORMAT = "dacli.run/1"
 NAME = "manifest.json"
+MODEL = "model.safetensors"
+PICKS = "picks.json"
+ANSWERS = "answers.json"
+RESULT = "result.json"
+PREDICTIONS = "predictions.csv"
+RESULTS = "results.json"
+"""Only a finished run has it."""
 
 
 class Manifest(BaseModel):
     format: str = FORMAT
     inputs: dict[str, str | None]
     """A hash of each input's content."""
+    paths: dict[str, str] = {}
+    """Where the source and the target were, for the report."""
     round_sizes: list[int]
+    added_rounds: int = 0
+    """How many of the last rounds came from raising the budget."""
     seed: int
     recipe: dict[str, Any]
+
+    @property
+    def first_rounds(self) -> int:
+        return len(self.round_sizes) - self.added_rounds
 
     def save(self, folder: Path) -> None:
         write_text(folder / NAME, self.model_dump_json(indent=1) + "\n")

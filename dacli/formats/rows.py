@@ -3,9 +3,10 @@
 import hashlib
 import json
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,12 +27,23 @@ class Rows:
     label_names: list[str]
     """Every class that the data declares, including those with no rows."""
     root: Path | None = None
+    _per_row: ClassVar[tuple[str, ...]] = ("ids", "digests", "labels")
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.origin!r}: {len(self)} rows>"
+
+    def take(self, rows: Indices) -> Self:
+        """Only these rows."""
+        columns = {name: getattr(self, name) for name in self._per_row}
+        taken: dict[str, Any] = {
+            name: column[rows] if isinstance(column, np.ndarray) else [column[row] for row in rows]
+            for name, column in columns.items()
+            if column is not None
+        }
+        return replace(self, **taken)
 
     def find_id(self, id_: str) -> int | None:
         """macOS and editors compose accents differently, so the other forms are tried too."""

@@ -27,11 +27,16 @@ with suppress(ImportError):
 
 def decode(path: Path, size: tuple[int, int], interpolation: str = "bilinear") -> Pixels:
     """The whole image at `size`, as height x width x 3."""
+    resample = Image.Resampling[interpolation.upper()]
+    return np.asarray(read_image(path, max(size)).resize((size[1], size[0]), resample))
+
+
+def read_image(path: Path, side: int) -> Image.Image:
+    """Upright and RGB. A JPEG shrinks while it decodes, though no side falls below `side`."""
     with Image.open(path, formats=_FORMATS) as image:
-        image.draft(None, (max(size), max(size)))  # JPEG shrinks while it decodes
+        image.draft(None, (side, side))
         ImageOps.exif_transpose(image, in_place=True)
-        resample = Image.Resampling[interpolation.upper()]
-        return np.asarray(_to_rgb(image).resize((size[1], size[0]), resample))
+        return _to_rgb(image)
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

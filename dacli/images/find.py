@@ -16,7 +16,7 @@ from dacli.images.cache import PixelCache
 from dacli.images.decode import bad_images, decode, for_each_file
 from dacli.progress import log
 
-_UNLABELLED = {"_unlabeled", "_unlabelled"}
+UNLABELLED = {"_unlabeled", "_unlabelled"}
 _SYSTEM_NAMES = {"__MACOSX", "__pycache__", "@eaDir", "Thumbs.db", "desktop.ini"}
 Parts = tuple[str, ...]
 
@@ -25,6 +25,7 @@ Parts = tuple[str, ...]
 class Images(Rows):
     paths: list[Path]
     _cache: PixelCache | None = field(default=None, init=False)
+    _per_row = (*Rows._per_row, "paths")
 
     def pixels(self, preprocessing: Preprocessing) -> PixelCache:
         if self._cache is None or self._cache.preprocessing != preprocessing:
@@ -41,13 +42,13 @@ def from_folder(folder: Path, skip_bad: bool) -> Images:
     with reading(folder):
         found = list(_walk(folder, (), frozenset()))
     files = sorted((parts for parts, is_image in found if is_image), key="/".join)
-    filed = {parts[:-1] for parts in files if _UNLABELLED.isdisjoint(parts)}
+    filed = {parts[:-1] for parts in files if UNLABELLED.isdisjoint(parts)}
     level = branching_level(list(filed))
     class_of = {parts: parts[level] for parts in filed if len(parts) > level}
     parents = {parts[:level] for parts in class_of}
     empty = {parts[-1] for parts, is_image in found if not is_image and parts[:-1] in parents}
     labels = {"/".join(parts): class_of.get(parts[:-1]) for parts in files}
-    return _identified(str(folder), folder, labels, skip_bad, empty - _UNLABELLED)
+    return _identified(str(folder), folder, labels, skip_bad, empty - UNLABELLED)
 
 
 def _walk(folder: Path, parts: Parts, ancestors: frozenset[Path]) -> Iterator[tuple[Parts, bool]]:

@@ -1,14 +1,17 @@
 import math
+from collections.abc import Iterable
 
 from dacli.errors import UsageError
 from dacli.formats.files import StrPath
+from dacli.formats.lists import IndexList
+from dacli.models.growth import grown
 from dacli.models.model import Model, ModelLike, load_model
 from dacli.progress import log
 from dacli.recipes import Changes, RecipeLike
 from dacli.recipes.schema import Recipe
 from dacli.seeds import derive_seed
-from dacli.steps.inputs import DataLike, Lists, open_data, open_lists
-from dacli.steps.knowledge import Knowledge
+from dacli.steps.inputs import Data, DataLike, Lists, open_data, open_lists
+from dacli.steps.knowledge import Knowledge, classes_with, declaration
 from dacli.steps.outputs import check_output
 from dacli.steps.planning import check_objective, model_recipe, warn_of_unused_epochs
 from dacli.steps.solving import adapt_directly
@@ -22,6 +25,7 @@ def adapt(
     target: DataLike,
     source: DataLike | None = None,
     labels: Lists = (),
+    new_classes: Iterable[str] = (),
     output: StrPath | None = None,
     objective: str | None = None,
     epochs: float | None = None,
@@ -35,7 +39,8 @@ def adapt(
     """Adapt a model to the target and all that is known of it.
 
     An objective that uses SGD goes on for the recipe's interval between rounds, or `epochs`, or to
-    `finish` the schedule. A direct one has no schedule.
+    `finish` the schedule. A direct one has no schedule. The model gains each class that an
+    answer names and that `new_classes` or a list declares.
     """
     compute = choose_compute(device, precision)
     lists = open_lists(labels)
@@ -46,6 +51,9 @@ def adapt(
     warn_of_unused_epochs(epochs, recipe.method("objective").direct)
     epochs = _epochs(model, recipe, epochs, finish)
     check_objective(recipe, source, target)
+    lists.append(declaration(new_classes))
+    model = grown(model, _answered_classes(model, target, lists))
+    lists = [each.model_copy(update={"new_classes": []}) for each in lists]
     knowledge = Knowledge(target, model.classes, model.info.learned, lists)
     seed = derive_seed(seed, "adapt", knowledge.answer_count)
 
@@ -61,6 +69,19 @@ def adapt(
     if output is not None:
         adapted.save(output)
     return adapted
+
+
+def _answered_classes(model: Model, target: Data, lists: list[IndexList]) -> list[str]:
+    """A new class joins only with an answer. With none, it could take over any cluster."""
+    if not (new := classes_with(model.classes, lists)[len(model.classes) :]):
+        return model.classes
+    learned = Knowledge(target, model.classes, model.info.learned, lists).learned()
+    named = {
+        name for item in learned.answers + learned.pseudo for name in (item.label, *item.refused)
+    }
+    for name in new:
+        log.info("Adding the class %r." if name in named else "No answer is %r yet.", name)
+    return model.classes + [name for name in new if name in named]
 
 
 def _epochs(model: Model, recipe: Recipe, epochs: float | None, finish: bool) -> float:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 
 from dacli.errors import UsageError
@@ -26,7 +27,16 @@ def one_bit_questions(labels: int, classes: int) -> int:
     return math.floor(labels * math.log2(classes))
 
 
-def round_sizes(budget: int, rounds: int) -> list[int]:
-    """Even shares, with the remainder in the early rounds. No round is empty."""
-    share, remainder = divmod(budget, rounds)
-    return [share + (number < remainder) for number in range(min(rounds, budget))]
+def round_sizes(budget: int, rounds: int, earlier: Sequence[int] = ()) -> list[int]:
+    """Even shares, with the remainder in the early rounds. No round is empty.
+
+    The `earlier` rounds of a smaller budget stay, and the rest goes to those still missing from
+    `rounds`. If none is, it goes to at most `rounds` more of about the earlier size.
+    """
+    extra, added = budget - sum(earlier), rounds - len(earlier)
+    if extra <= 0:
+        return [*earlier]
+    if added <= 0:
+        added = min(math.ceil(extra / max(earlier)), rounds)
+    share, remainder = divmod(extra, added)
+    return [*earlier, *(share + (number < remainder) for number in range(min(added, extra)))]

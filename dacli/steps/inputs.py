@@ -8,7 +8,7 @@ from dacli.errors import InputError
 from dacli.formats.classes import name_labels
 from dacli.formats.features import Features, is_feature_file, read_features
 from dacli.formats.files import STDIN, StrPath, display_name, read_text, reading
-from dacli.formats.lists import IndexList, Item, looks_like_json, parse_list
+from dacli.formats.lists import IndexList, answer_named, looks_like_json, parse_list
 from dacli.formats.model_file import is_model_file
 from dacli.formats.tables import IMAGE_NAME, parse_table
 from dacli.images.find import Images, file_digest, from_entries, from_file, from_folder
@@ -63,20 +63,28 @@ def open_list(
     text, origin = read_text(path), display_name(path)
     if looks_like_json(text):
         return parse_list(text, origin)
-    entries, folder = parse_table(text, origin), _root(path, root)
+    found = answers_in_table(text, origin, _root(path, root), classes)
+    if not found.items:
+        raise InputError(f"{origin}: {'holds no labels' if text.strip() else 'is empty'}.")
+    return found
+
+
+def answers_in_table(
+    text: str, origin: str, root: Path | None, classes: StrPath | None
+) -> IndexList:
+    """The rows that have a label, with the digests of the files that they name under `root`."""
+    entries = parse_table(text, origin)
     items = [
-        Item(
+        answer_named(
+            label,
             id=entry.path,
-            digest=_digest(folder / entry.path),
-            label=label,
+            digest=root and _digest(root / entry.path),
             line=entry.line,
             number=entry.label if isinstance(entry.label, int) and classes is None else None,
         )
         for entry, label in zip(entries, name_labels(entries, classes, origin), strict=True)
         if label is not None
     ]
-    if not items:
-        raise InputError(f"{origin}: {'holds no labels' if text.strip() else 'is empty'}.")
     return IndexList(kind="answers", items=items, origin=origin)
 
 

@@ -97,7 +97,7 @@ def _run(folder: Path) -> dict[str, Any]:
         "recipe": recipe.name,
         "seed": plan.seed,
         "round_sizes": plan.round_sizes,
-        "rounds_answered": len(list(folder.glob("round*/answers.json"))),
-        "finished": (folder / "results.json").exists(),
+        "rounds_done": len(list(folder.glob("round[1-9]*/model.safetensors"))),
+        "finished": (folder / manifest.RESULTS).exists(),
         "settings": recipe.flat(),
     }

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacli.errors import InputError
-from dacli.formats.classes import ClassIndex
+from dacli.formats.classes import ClassIndex, with_new_classes
 from dacli.formats.lists import IndexList, Item, Learned
 from dacli.formats.rows import Indices, Rows
 from dacli.progress import log
@@ -20,8 +20,8 @@ class Knowledge:
         self, data: Rows, classes: Sequence[str], learned: Learned, lists: Sequence[IndexList]
     ) -> None:
         self._data = data
-        self._classes = set(classes)
-        self._index = ClassIndex(classes or _classes_in(lists))
+        self.classes = classes_with(classes, lists) if classes else []
+        self._index = ClassIndex(self.classes or _classes_in(lists))
         self._answers = {item.digest or "": item for item in learned.answers}
         self._places = dict.fromkeys(self._answers, "the model's own answers")
         self._pending: set[str] = set()
@@ -154,9 +154,20 @@ class Knowledge:
 
     def _class_of(self, item: Item) -> str | None:
         """Its label, or the one class that its noes leave."""
-        if item.label is None and len(item.refused) == len(self._classes) - 1 and not item.skipped:
-            return min(self._classes.difference(item.refused))
+        if item.label is None and len(item.refused) == len(self.classes) - 1 and not item.skipped:
+            return min(set(self.classes).difference(item.refused))
         return item.label
+
+
+def classes_with(classes: Sequence[str], lists: Iterable[IndexList]) -> list[str]:
+    """The classes, then the new ones that the lists declare."""
+    return with_new_classes(classes, (name for each in lists for name in each.new_classes))
+
+
+def declaration(new_classes: Iterable[str]) -> IndexList:
+    """`--new-class` as a list, which is how it travels from step to step."""
+    names = [new_classes] if isinstance(new_classes, str) else list(new_classes)
+    return IndexList(kind="answers", new_classes=with_new_classes([], names), items=[])
 
 
 def _warn_of_changed_images(learned: Learned, data: Rows) -> None:

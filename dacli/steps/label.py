@@ -1,88 +1,90 @@
+from collections.abc import Iterable
+
+from dacli.annotate.task import Answers, Task, guess_of, key_of
 from dacli.errors import InputError, UsageError
-from dacli.formats.classes import ClassIndex
-from dacli.formats.features import Features
-from dacli.formats.files import StrPath
+from dacli.formats.files import StrPath, display_name
 from dacli.formats.lists import IndexList, Item
 from dacli.progress import log
-from dacli.steps.inputs import Data, DataLike, ListLike, open_data, open_list
-from dacli.steps.matching import class_numbers, locate, locate_all, place
-from dacli.steps.outputs import check_output
+from dacli.steps.albums import open_album
+from dacli.steps.inputs import Data, DataLike, ListLike, open_data
+from dacli.steps.matching import class_numbers, labelled_names, locate_all
+from dacli.steps.outputs import check_output, check_place
+from dacli.steps.sheet import Sheet
+from dacli.steps.tasks import open_task
 
 
 def label(
     picks: ListLike,
     *,
-    truth: DataLike,
     output: StrPath | None = None,
+    truth: DataLike | None = None,
+    returned: StrPath | None = None,
+    source: DataLike | None = None,
     features: DataLike | None = None,
     one_bit: bool = False,
+    new_classes: Iterable[str] = (),
+    root: StrPath | None = None,
+    classes: StrPath | None = None,
+    port: int | None = None,
+    browser: bool = True,
 ) -> IndexList:
-    """Answer the picks from known labels, as a person would. A pick that has none is skipped.
+    """Answers to the picks: from the `truth`, from a file that was `returned`, or in the page.
 
+    The page shows examples from `source`, and this call returns when the person has finished.
     With `one_bit`, an answer only accepts or refuses the pick's likeliest class.
     Picks that are bare row numbers need the `features` that they count in.
     """
-    check_output(output, [picks, truth, features])
-    picks, truth = open_list(picks), open_data(truth)
-    if picks.kind != "picks":
-        raise InputError(f"{picks.origin}: holds {picks.kind}, not the picks of `dacli query`.")
-    if features is not None:
-        picks = _named(picks, open_data(features))
-    elif any(item.id is None and item.digest is None for item in picks.items):
-        raise UsageError(f"{picks.origin} gives only row numbers. Say of which file with --feats.")
+    if truth is not None and returned is not None:
+        raise UsageError("Give --truth or --from, not both.")
+    inputs = [picks, truth, returned, source, features]
+    if truth is not None:
+        check_output(output, inputs)
+        truth = open_data(truth)
+        labelled_names(truth)
+        task = open_task(picks, features, truth, one_bit, new_classes)
+        answers = task.listed(_true_answers(task, truth), truth=truth.origin)
+        if output is not None:
+            answers.save(output)
+        return answers
 
-    classes = picks.classes or truth.label_names
-    numbers = class_numbers(truth, classes)
-    items = []
-    for pick, row in locate_all(picks, truth):
-        # Copies get one answer, even if the truth files them under different classes.
-        copies = [] if row is None else truth.rows_of_digest[truth.digests[row]]
-        name = next((classes[numbers[copy]] for copy in copies if numbers[copy] >= 0), None)
-        answer: dict[str, object] = {
-            "score": None,
-            "top": None,
-            "label": name,
-            "skipped": name is None,
-        }
-        if one_bit and name not in (None, guess := _guess(pick, picks, classes)):
-            answer |= {"label": None, "refused": [guess]}
-        items.append(pick.model_copy(update=answer))
-    if skipped := sum(item.skipped for item in items):
-        log.warning("Skipped %d picks that have no label in %s.", skipped, truth.origin)
+    if returned is None and output is None:
+        raise UsageError("The page saves each answer at once, so it needs -o FILE.")
+    check_place(output, inputs)
+    source = None if source is None else open_data(source)
+    sheet = Sheet(open_task(picks, features, source, one_bit, new_classes), output)
+    if returned is not None:
+        return sheet.write(_returned_answers(sheet, returned, classes))
+    if sheet.task.questions:
+        from dacli.annotate.server import PageServer
+        from dacli.annotate.session import Session
 
-    made_by = {"truth": truth.origin, "picks": picks.made_by}
-    answers = IndexList(
-        kind="answers", made_by=made_by, root=picks.root, classes=classes, items=items
-    )
-    if output is not None:
-        answers.save(output)
+        with PageServer(port, browser) as server:
+            server.ask(Session(sheet.task, open_album(sheet.task, root, source), sheet))
+    return sheet.write(sheet.read())
+
+
+def _returned_answers(sheet: Sheet, returned: StrPath, classes: StrPath | None) -> Answers:
+    answers, questions = sheet.read([returned], classes), sheet.task.questions
+    if questions and not answers:
+        raise InputError(f"{display_name(returned)}: answers none of the picks yet.")
+    if left := [pick for key, pick in questions.items() if key not in answers]:
+        message = "%d of the %d picks have no answer, such as %s."
+        log.warning(message, len(left), len(questions), left[0].name)
     return answers
 
 
-def _guess(pick: Item, picks: IndexList, classes: list[str]) -> str:
-    where = place(pick, picks)
-    if not pick.top:
-        raise InputError(
-            f"{where}: has no prediction to say yes or no to. Query with --model, "
-            "or give --feats a file with logits."
-        )
-    return classes[ClassIndex(classes).number(pick.top[0][0], where)]
-
-
-def _row(pick: Item, picks: IndexList, data: Data) -> int:
-    if (row := locate(pick, picks, data)) is None:
-        raise InputError(f"{place(pick, picks)}: not in {data.origin}. Was it made for other data?")
-    return row
-
-
-def _named(picks: IndexList, data: Data) -> IndexList:
-    """The picks with the ids, digests, guesses and classes of the data that they came from."""
-    given = {_row(pick, picks, data): pick.top for pick in picks.items}
-    items = [Item(index=row, id=data.ids[row], digest=data.digests[row]) for row in given]
-    classes = picks.classes
-    if isinstance(data, Features):
-        classes, refused = classes or data.classes, data.learned.refused()
-        for item, (row, top) in zip(items, given.items(), strict=True):
-            item.top = top or data.likeliest(row, refused.get(item.digest, []))
-    root = picks.root if data.root is None else str(data.root)
-    return picks.model_copy(update={"items": items, "classes": classes, "root": root})
+def _true_answers(task: Task, truth: Data) -> Answers:
+    """A pick that has no label is skipped."""
+    numbers, answers = class_numbers(truth, task.picks.classes), {}
+    for pick, row in locate_all(task.picks, truth):
+        # Copies get one answer, even if the truth files them under different classes.
+        copies = [] if row is None else truth.rows_of_digest[truth.digests[row]]
+        name = next((task.picks.classes[numbers[c]] for c in copies if numbers[c] >= 0), None)
+        key = key_of(pick)
+        if task.one_bit and name not in (None, guess := guess_of(task.questions[key])):
+            answers[key] = Item(digest=key, refused=[guess])
+        else:
+            answers[key] = Item(digest=key, label=name, skipped=name is None)
+    if skipped := sum(each.skipped for each in answers.values()):
+        log.warning("Skipped %d picks that have no label in %s.", skipped, truth.origin)
+    return answers

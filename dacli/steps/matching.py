@@ -65,12 +65,16 @@ def locate_all(listing: IndexList, data: Rows) -> list[tuple[Item, int | None]]:
     return found
 
 
-def class_numbers(data: Rows, classes: list[str]) -> Indices:
-    """The data's labels as positions in `classes`, and -1 where it has none."""
-    index = ClassIndex(classes)
+def labelled_names(data: Rows) -> list[str]:
     names = [name for name in dict.fromkeys(data.labels) if name is not None]
     if not names:
         raise InputError(f"{data.origin}: has no labels. {WHERE_LABELS_ARE}")
+    return names
+
+
+def class_numbers(data: Rows, classes: list[str]) -> Indices:
+    """The data's labels as positions in `classes`, and -1 where it has none."""
+    index, names = ClassIndex(classes), labelled_names(data)
     numbers: dict[str | None, int] = {name: index.number(name, data.origin) for name in names}
     return np.array([numbers.get(name, -1) for name in data.labels], dtype=np.int64)
 

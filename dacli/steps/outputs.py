@@ -10,9 +10,19 @@ from dacli.formats.lists import looks_like_json, parse_list
 from dacli.formats.tables import IMAGE_NAME
 
 PREDICTION_COLUMNS = ("id", "label", "confidence")
+_OUR_PAGE = '<meta name="generator" content="dacli">'
 
 
 def check_output(output: StrPath | None, inputs: Iterable[object]) -> None:
+    """For a step that replaces its output."""
+    check_place(output, inputs)
+    if output is not None and Path(output).exists() and _is_a_persons_work(Path(output)):
+        raise UsageError(
+            f"{output} holds answers or other text that would be lost. Write to another file."
+        )
+
+
+def check_place(output: StrPath | None, inputs: Iterable[object]) -> None:
     """`inputs` are paths, or things opened from an `origin`. Others are passed over."""
     if output is None:
         return
@@ -34,10 +44,11 @@ def check_output(output: StrPath | None, inputs: Iterable[object]) -> None:
             and path.samefile(origin)
         ):
             raise UsageError(f"{output} is also an input. Write to another file.")
-    if _is_a_persons_work(path):
-        raise UsageError(
-            f"{output} holds answers or other text that would be lost. Write to another file."
-        )
+
+
+def check_new_folder(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} is in use. Give a new or empty folder.")
 
 
 def _is_a_persons_work(path: Path) -> bool:
@@ -45,9 +56,10 @@ def _is_a_persons_work(path: Path) -> bool:
         return False
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if not looks_like_json(text):
-        return "\n" in text.strip() and not text.startswith(",".join(PREDICTION_COLUMNS) + "\n")
+        is_ours = text.startswith(",".join(PREDICTION_COLUMNS) + "\n") or _OUR_PAGE in text[:200]
+        return "\n" in text.strip() and not is_ours
     try:
         found = parse_list(text, str(path))
     except InputError:
-        return '"answers"' in text
+        return '"answers"' in text or '"annotations"' in text  # the second is Label Studio's
     return found.kind == "answers" and bool(found.items) and "truth" not in found.made_by

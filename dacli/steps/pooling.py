@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from dacli.formats.features import Features
 from dacli.formats.lists import IndexList, Item, Kind
-from dacli.formats.rows import Indices
+from dacli.formats.rows import Indices, Rows
 from dacli.models.model import Model
 from dacli.pool import Pool, Source
 from dacli.steps.inputs import Data
@@ -23,6 +23,8 @@ def make_pool(
     is_first = np.ones(len(rows), dtype=bool)
     is_first[1:] = digests[1:] != digests[:-1]
     logits = np.empty((len(data), 0), np.float32) if data.logits is None else data.logits
+    if data.classes:  # a new class has no logit until the model has learned it
+        answers = np.where(answers < len(data.classes), answers, -1)
 
     def on_device(matrix: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(matrix[rows]).to(compute.device)
@@ -51,7 +53,7 @@ def item_for(data: Features, row: int, score: float | None) -> Item:
 
 
 def list_for(
-    data: Features, kind: Kind, made_by: dict[str, object], items: list[Item]
+    data: Rows, classes: list[str], kind: Kind, made_by: dict[str, object], items: list[Item]
 ) -> IndexList:
     root = None if data.root is None else str(data.root)
-    return IndexList(kind=kind, made_by=made_by, root=root, classes=data.classes, items=items)
+    return IndexList(kind=kind, made_by=made_by, root=root, classes=classes, items=items)

@@ -45,7 +45,7 @@ def pseudolabel(
         items[-1].label = data.classes[label]
 
     made_by: dict[str, object] = {"labeler": labeler.name, "options": options.model_dump()}
-    result = list_for(data, "pseudo", made_by, items)
+    result = list_for(data, data.classes, "pseudo", made_by, items)
     if output is not None:
         result.save(output)
     return result

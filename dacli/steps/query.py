@@ -2,20 +2,21 @@ from dataclasses import replace
 
 import torch
 
-from dacli.errors import BudgetError
+from dacli.errors import BudgetError, UsageError
 from dacli.formats.files import StrPath
 from dacli.formats.lists import IndexList
 from dacli.models.model import ModelLike, load_model
 from dacli.pool import Picks, Pool
 from dacli.recipes import Changes, RecipeLike, choose_recipe, customise
 from dacli.seeds import derive_seed
+from dacli.steps.audit import draw_audit
 from dacli.steps.budget import parse_budget
 from dacli.steps.inputs import DataLike, Lists, open_data, open_lists
 from dacli.steps.knowledge import Knowledge
 from dacli.steps.outputs import check_output
 from dacli.steps.planning import check_strategy
 from dacli.steps.pooling import item_for, labelled_source, list_for, make_pool
-from dacli.steps.scoring import logits_of, scored
+from dacli.steps.scoring import logits_of, memory_of, scored
 from dacli.training.compute import choose_compute
 
 
@@ -26,6 +27,7 @@ def query(
     budget: int | str,
     output: StrPath | None = None,
     strategy: str | None = None,
+    audit: bool = False,
     labels: Lists = (),
     model: ModelLike | None = None,
     source: DataLike | None = None,
@@ -35,11 +37,17 @@ def query(
     device: str = "auto",
     precision: str = "auto",
 ) -> IndexList:
-    """The rows most worth a person's time, best first."""
+    """The rows most worth a person's time, best first. For an `audit`, a uniform sample."""
     compute = choose_compute(device, precision)
     lists = open_lists(labels)
     check_output(output, [features, model, source, recipe, *lists])
     data, model = open_data(features), None if model is None else load_model(model)
+    if audit:
+        if strategy or recipe or settings:
+            raise UsageError("An audit is uniform, so it takes no --strategy, --recipe or --set.")
+        classes, learned = memory_of(data, model)
+        knowledge = Knowledge(data, classes, learned, lists)
+        return _saved(draw_audit(data, classes, knowledge, budget, seed), output)
     source = None if source is None else open_data(source)
     stored = model.info.recipe if model else getattr(data, "recipe", None)
     base = choose_recipe(recipe, stored, (model or data).origin)
@@ -81,10 +89,13 @@ def query(
             items[-1].top = data.likeliest(row, knowledge.refused(data.digests[row]))
 
     made_by = {"strategy": method.name, "seed": seed, "options": options.model_dump()}
-    result = list_for(data, "picks", made_by, items)
+    return _saved(list_for(data, data.classes, "picks", made_by, items), output)
+
+
+def _saved(picks: IndexList, output: StrPath | None) -> IndexList:
     if output is not None:
-        result.save(output)
-    return result
+        picks.save(output)
+    return picks
 
 
 def _check(picks: Picks, pool: Pool, budget: int, name: str) -> None:

@@ -1,8 +1,10 @@
 """Plans a run, and checks its inputs before any step starts."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from dacli.annotate.server import PageServer
 from dacli.errors import BudgetError, InputError, UsageError
 from dacli.formats.features import Features
 from dacli.formats.files import StrPath
@@ -14,8 +16,9 @@ from dacli.progress import log
 from dacli.recipes import Changes, RecipeLike, customise
 from dacli.recipes.schema import Recipe
 from dacli.steps.budget import one_bit_questions, parse_budget, round_sizes
+from dacli.steps.export import check_export
 from dacli.steps.inputs import Data, DataLike, Lists, open_data, open_lists
-from dacli.steps.knowledge import Knowledge
+from dacli.steps.knowledge import Knowledge, declaration
 from dacli.steps.matching import class_numbers, truth_of
 from dacli.steps.planning import (
     check_objective,
@@ -25,7 +28,8 @@ from dacli.steps.planning import (
     warn_of_unused_epochs,
 )
 from dacli.steps.pretrain import source_classes
-from dacli.steps.run_folder import input_hashes, is_started, open_folder
+from dacli.steps.run_answers import Person, Truth
+from dacli.steps.run_folder import earlier_manifest, input_hashes, input_paths, open_folder
 from dacli.steps.run_steps import Hardware, Steps
 from dacli.steps.scoring import check_fit
 from dacli.training.compute import choose_compute
@@ -40,6 +44,10 @@ def run(
     truth: DataLike | None = None,
     model: ModelLike | None = None,
     labels: Lists = (),
+    new_classes: Iterable[str] = (),
+    export: str | None = None,
+    port: int | None = None,
+    browser: bool = True,
     rounds: int | None = None,
     one_bit: bool | None = None,
     recipe: RecipeLike | None = None,
@@ -53,12 +61,20 @@ def run(
     device: str = "auto",
     precision: str = "auto",
 ) -> list[dict[str, Any]]:
-    """Every step from both domains to an adapted model, with `truth` giving the answers.
+    """Every step from both domains to an adapted model.
 
-    The files go in the folder `output`, and the same call continues an interrupted run. Returns
-    `labels` and the metrics for the source model, and then for each round.
+    A person answers in the page, unless `truth` stands in. With `export`, each round writes its
+    picks and raises `AnswersNeeded` until they are answered.
+
+    The files go in the folder `output`. The same call continues the run, and one with a larger
+    `budget` adds rounds. Returns the figures of the source model, and then of each round.
     """
     choose_compute(device, precision)
+    if export is not None:
+        check_export(export)
+        if truth is not None:
+            raise UsageError("Give --truth or --export, not both.")
+    folder, server = Path(output), PageServer(port, browser)
     target, lists = open_data(target), open_lists(labels)
     source = None if source is None else open_data(source)
     truth = None if truth is None else open_data(truth)
@@ -82,36 +98,49 @@ def run(
     # Whatever can be found wrong is found now, rather than after hours of training.
     check_objective(recipe, source, target)
     total = parse_budget(budget, len(target), len(classes))
-    knowledge = Knowledge(target, classes, model.info.learned if model else Learned(), lists)
+    known = [*lists, declaration(new_classes)]
+    knowledge = Knowledge(target, classes, model.info.learned if model else Learned(), known)
     if not 0 <= total <= (left := int((~knowledge.asked).sum())):
         raise BudgetError(total, left)
     if total:
         check_strategy(recipe, source=source)
     if truth is not None:
-        truth_of(target, truth, classes)
-    elif total:
-        raise UsageError("A budget needs --truth DATA, which answers the picks.")
+        truth_of(target, truth, knowledge.classes)
+    elif total and export != "csv" and target.root is None:
+        raise UsageError(
+            f"{target.origin} does not say where its images are, so they cannot be shown. "
+            "Use --export csv, or --truth."
+        )
 
     if model is not None and source is not None:
         class_numbers(source, classes)
-    if not is_started(Path(output)):
+    if (earlier := earlier_manifest(folder)) is None:
         _check_data(source, target, model, recipe)
 
     if recipe.run.one_bit:
         total, full = one_bit_questions(total, len(classes)), total
         log.info("The bits of %d labels buy %d yes-or-no questions.", full, total)
-    sizes = round_sizes(total, recipe.run.rounds)
+    sizes = round_sizes(total, recipe.run.rounds, earlier.round_sizes if earlier else [])
+    first_rounds = earlier.first_rounds if earlier else len(sizes)
     warn_of_unused_epochs(epochs, recipe.method("objective").direct)
     if epochs is not None:  # the rounds move closer together rather than overrun
-        trainings = max(len(sizes) + recipe.run.warm_up, 1)
+        trainings = max(first_rounds + recipe.run.warm_up, 1)
         interval = min(recipe.adapt.interval, recipe.adapt.epochs / trainings)
         recipe = customise(recipe, {"adapt.interval": interval}, None)
-    inputs = input_hashes(source, target, truth, model, lists)
-    manifest = Manifest(inputs=inputs, round_sizes=sizes, seed=seed, recipe=recipe.to_dict())
-    open_folder(Path(output), manifest)
+    manifest = Manifest(
+        inputs=input_hashes(source, target, truth, model, lists),
+        paths=input_paths(source=source, target=target),
+        round_sizes=sizes,
+        added_rounds=len(sizes) - first_rounds,
+        seed=seed,
+        recipe=recipe.to_dict(),
+    )
+    open_folder(folder, manifest, earlier, total)
     hardware = Hardware(device=device, precision=precision)
-    steps = Steps(Path(output), source, target, truth, lists, recipe, seed, hardware)
-    return steps.run(model, sizes)
+    answerer = Person(export, server, target.root, source) if truth is None else Truth(truth)
+    with server:
+        steps = Steps(folder, source, target, truth, known, recipe, seed, hardware, answerer)
+        return steps.run(model, manifest)
 
 
 def _check_data(source: Data | None, target: Data, model: Model | None, recipe: Recipe) -> None:

@@ -8,8 +8,9 @@ from typing import Any
 
 from dacli.errors import InputError, UsageError
 from dacli.formats.features import Features
+from dacli.formats.files import make_folder
 from dacli.formats.lists import IndexList
-from dacli.formats.manifest import NAME, Manifest, read_manifest
+from dacli.formats.manifest import NAME, RESULTS, Manifest, read_manifest
 from dacli.models.model import Model
 from dacli.recipes import choose_recipe
 from dacli.steps.inputs import Data
@@ -24,13 +25,20 @@ def input_hashes(
     model: Model | None,
     lists: Sequence[IndexList],
 ) -> dict[str, str | None]:
+    # Pending picks teach nothing, so a run may gain some, such as those of an audit.
+    given = [each for each in lists if each.kind != "picks"]
     return {
         "source": None if source is None else _hash_data(source, source.labels),
         "target": _hash_data(target, None),
         "truth": None if truth is None else _hash_data(truth, truth.labels),
         "model": None if model is None else _hash_model(model),
-        "labels": _hash([each.model_dump(include={"kind", "items"}) for each in lists]),
+        "labels": _hash([each.model_dump(include={"kind", "items"}) for each in given]),
     }
+
+
+def input_paths(**inputs: Data | None) -> dict[str, str]:
+    paths = {name: Path(data.origin) for name, data in inputs.items() if data is not None}
+    return {name: str(path.resolve()) for name, path in paths.items() if path.exists()}
 
 
 def is_started(folder: Path) -> bool:
@@ -39,29 +47,39 @@ def is_started(folder: Path) -> bool:
     return any(path != folder / NAME for path in files)
 
 
-def open_folder(folder: Path, manifest: Manifest) -> None:
+def earlier_manifest(folder: Path) -> Manifest | None:
+    """That of the run to continue, if the folder holds one."""
     if not is_started(folder):
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise UsageError(f"{folder}: cannot be made a folder: {error.strerror}.") from error
         if (folder / NAME).exists():
             read_manifest(folder)  # it may be some other program's
-        manifest.save(folder)
-        return
+        return None
     if not (folder / NAME).exists():  # its files would pass for finished steps
         raise UsageError(f"{folder} is neither empty nor a run. Choose a new folder.")
-    before, now = _facts(read_manifest(folder), folder), _facts(manifest, folder)
-    if changed := [key for key in before if before[key] != now.get(key, before[key])]:
-        raise InputError(
-            f"{folder} was started with another {', '.join(changed[:4])}. Repeat its first command "
-            "to continue it, or start a new folder, from --model and --labels if you like."
-        )
+    return read_manifest(folder)
+
+
+def open_folder(folder: Path, manifest: Manifest, earlier: Manifest | None, budget: int) -> None:
+    if earlier is not None:
+        before, now = _facts(earlier, folder), _facts(manifest, folder)
+        is_raised = budget > (planned := sum(earlier.round_sizes))
+        free = {"run.rounds"} if is_raised else set()
+        if changed := [k for k in before if k not in free and before[k] != now.get(k, before[k])]:
+            raise InputError(
+                f"{folder} was started with another {', '.join(changed[:4])}. Repeat its command "
+                "to continue it, or start a new folder, from --model and --labels if you like."
+            )
+        if budget < planned:
+            raise InputError(f"{folder} has a budget of {planned}. It can be raised, not lowered.")
+        if not is_raised:
+            return
+        (folder / RESULTS).unlink(missing_ok=True)  # first, or a crash would leave it finished
+    make_folder(folder)
+    manifest.save(folder)
 
 
 def _facts(manifest: Manifest, folder: Path) -> dict[str, Any]:
     settings = choose_recipe(None, manifest.recipe, str(folder)).flat()
-    return manifest.inputs | {"budget": manifest.round_sizes, "seed": manifest.seed} | settings
+    return manifest.inputs | {"seed": manifest.seed} | settings
 
 
 def _hash_data(data: Data, labels: object) -> str:

@@ -1,15 +1,15 @@
 """A run's rounds, made of the steps that a shell script would call."""
 
-import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
 from dacli.errors import BudgetError
 from dacli.formats.features import Features, read_features
-from dacli.formats.files import write_text
-from dacli.formats.lists import IndexList
+from dacli.formats.files import read_json, write_json
+from dacli.formats.lists import IndexList, Learned
+from dacli.formats.manifest import MODEL, PICKS, PREDICTIONS, RESULT, RESULTS, Manifest
 from dacli.images.find import Images
 from dacli.models.model import Model, load_model
 from dacli.progress import log
@@ -18,12 +18,14 @@ from dacli.steps.adapt import adapt
 from dacli.steps.embed import embed
 from dacli.steps.eval import eval
 from dacli.steps.inputs import Data, open_list
-from dacli.steps.label import label
+from dacli.steps.knowledge import classes_with
 from dacli.steps.planning import trains_on_images
 from dacli.steps.predict import predict
 from dacli.steps.pretrain import pretrain
 from dacli.steps.pseudolabel import pseudolabel
 from dacli.steps.query import query
+from dacli.steps.run_answers import Answerer, Request
+from dacli.steps.run_results import in_words, round_changes
 
 T = TypeVar("T")
 
@@ -43,8 +45,12 @@ class Steps:
     recipe: Recipe
     seed: int
     hardware: Hardware
+    answerer: Answerer
 
-    def run(self, model: Model | None, sizes: list[int]) -> list[dict[str, Any]]:
+    def run(self, model: Model | None, plan: Manifest) -> list[dict[str, Any]]:
+        if all((self.folder / name).exists() for name in (RESULTS, MODEL, PREDICTIONS)):
+            log.info("This run is finished. A larger --budget adds rounds.")
+            return read_json(self.folder / RESULTS)["rounds"]
         on_images = trains_on_images(self.recipe, self.source, self.target)
         if self.recipe.train.finetune and isinstance(self.target, Images):
             model = model or self.pretrain()  # it changes the backbone, so it comes before `embed`
@@ -54,33 +60,54 @@ class Steps:
         if not on_images:
             self.target = self.embed_once("target", self.target, model)
         features = self.embed("source", model)
-        results = [self.score("Source model", features, spent=0)]
+        results = [self.score("source", "Source model", features, {"labels": 0})]
         if self.recipe.run.pseudolabel:
             self.lists.append(self.pseudolabel(features))
 
-        # Counted from this run's start, where `adapt --finish` would count from the model's.
-        warm_up = self.recipe.run.warm_up or not sizes
-        epochs = [self.recipe.adapt.interval if warm_up or n else 0 for n in range(len(sizes))]
-        epochs.append(self.recipe.adapt.epochs_to_finish(sum(epochs)))
-        if warm_up:
+        sizes, epochs = plan.round_sizes, self.epochs(plan)
+        if self.recipe.run.warm_up or not plan.first_rounds:
             model = self.adapt("round0", model, epochs[0])
             features = self.embed("round0", model)
         if not sizes:
-            results.append(self.score("Adapted", features, spent=0))
+            results.append(self.score("round0", "Adapted", features, {"labels": 0}))
         for number, size in enumerate(sizes, start=1):
-            stage = f"round{number}"
-            answers = self.ask(stage, features, model, size)
+            stage, title = f"round{number}", f"Round {number} of {len(sizes)}"
+            picks = self.pick(stage, features, model, size)
+            answers = self.answerer(
+                Request(
+                    picks=picks,
+                    folder=self.folder / stage,
+                    one_bit=self.recipe.run.one_bit,
+                    new_classes=classes_with([], self.lists),
+                    title=title,
+                    note=f"In the last round {in_words(results[-1])}." if number > 1 else "",
+                    is_last=number == len(sizes),
+                )
+            )
             self.lists.append(answers)
             model = self.adapt(stage, model, epochs[number])
-            features = self.embed(stage, model)
-            spent = results[-1]["labels"] + len(answers.items)
-            results.append(self.score(f"Round {number} of {len(sizes)}", features, spent))
+            before, features = features, self.embed(stage, model)
+            spent = {"labels": results[-1]["labels"] + len(picks.items)}
+            changes = round_changes(before, features, picks, answers)
+            results.append(self.score(stage, title, features, spent | changes))
 
-        self.once("model.safetensors", Path, model.save)
-        self.once("predictions.csv", Path, lambda path: predict(features, output=path))
-        text = json.dumps({"rounds": results}, indent=1) + "\n"
-        self.once("results.json", Path, lambda path: write_text(path, text))
+        model.save(self.folder / MODEL)
+        predict(features, output=self.folder / PREDICTIONS)
+        write_json(self.folder / RESULTS, {"rounds": results})
         return results
+
+    def epochs(self, plan: Manifest) -> list[float]:
+        """For the warm-up and each round. The first budget's last round finishes the schedule.
+
+        They count from this run's start, where `adapt --finish` would count from the model's.
+        """
+        settings, warm_up = self.recipe.adapt, self.recipe.run.warm_up
+        early = [settings.interval if warm_up or n else 0 for n in range(plan.first_rounds)]
+        return [
+            *early,
+            settings.epochs_to_finish(sum(early)),
+            *[settings.interval] * plan.added_rounds,
+        ]
 
     def once(self, name: str, read: Callable[[Path], T], step: Callable[[Path], object]) -> T:
         """Run the step unless its file is there. Outputs appear whole, so there means finished."""
@@ -94,24 +121,20 @@ class Steps:
         """With a backbone that never changes, every later step works on feature files."""
         if isinstance(data, Features):
             return data
-        return self.once(
-            f"{domain}.h5",
-            read_features,
-            lambda path: embed(
-                data,
-                output=path,
-                model=model,
-                recipe=None if model else self.recipe,
-                keep_labels=domain == "source",
-                **self.hardware,
-            ),
-        )
+
+        def step(path: Path) -> None:
+            recipe, keep = None if model else self.recipe, domain == "source"
+            found = embed(data, model=model, recipe=recipe, keep_labels=keep, **self.hardware)
+            # With the first model's logits, a command that lacks --model would seem to work.
+            replace(found, embeddings=None, logits=None, classes=[], learned=Learned()).save(path)
+
+        return self.once(f"{domain}.h5", read_features, step)
 
     def pretrain(self) -> Model:
         source = self.source
         assert source is not None
         return self.once(
-            "source/model.safetensors",
+            f"source/{MODEL}",
             load_model,
             lambda path: pretrain(
                 source, output=path, recipe=self.recipe, seed=self.seed, **self.hardware
@@ -141,7 +164,7 @@ class Steps:
 
     def adapt(self, stage: str, model: Model, epochs: float) -> Model:
         return self.once(
-            f"{stage}/model.safetensors",
+            f"{stage}/{MODEL}",
             load_model,
             lambda path: adapt(
                 model,
@@ -156,8 +179,8 @@ class Steps:
             ),
         )
 
-    def ask(self, stage: str, features: Features, model: Model, size: int) -> IndexList:
-        def pick(path: Path, budget: int = size) -> None:
+    def pick(self, stage: str, features: Features, model: Model, size: int) -> IndexList:
+        def step(path: Path, budget: int = size) -> None:
             try:
                 query(
                     features,
@@ -172,20 +195,20 @@ class Steps:
                 )
             except BudgetError as error:  # pseudo-labels and copies have taken the rest
                 log.warning("Only %d rows are left to ask about in this round.", error.left)
-                pick(path, error.left)
+                step(path, error.left)
 
-        truth = self.truth
-        assert truth is not None
-        picks = self.once(f"{stage}/picks.json", open_list, pick)
-        return self.once(
-            f"{stage}/answers.json",
-            open_list,
-            lambda path: label(picks, output=path, truth=truth, one_bit=self.recipe.run.one_bit),
-        )
+        return self.once(f"{stage}/{PICKS}", open_list, step)
 
-    def score(self, title: str, features: Features, spent: int) -> dict[str, Any]:
-        if self.truth is None:
-            return {"labels": spent}
-        metrics = eval(features, labels=self.lists, truth=self.truth)
-        log.info("%s: %d labels, %.1f%% right.", title, spent, 100 * metrics["accuracy"])
-        return {"labels": spent, **metrics}
+    def score(
+        self, stage: str, title: str, features: Features, counts: dict[str, int]
+    ) -> dict[str, Any]:
+        def step(path: Path) -> None:
+            result: dict[str, object] = {**counts}
+            if self.truth is not None:
+                result |= eval(features, labels=self.lists, truth=self.truth)
+            write_json(path, result)
+
+        result = self.once(f"{stage}/{RESULT}", read_json, step)
+        if words := in_words(result):
+            log.info("%s: %d labels, %s.", title, result["labels"], words)
+        return result

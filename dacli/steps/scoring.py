@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from dacli.errors import InputError, UsageError
 from dacli.formats.backbone import BackboneInfo
 from dacli.formats.features import Features, Matrix
+from dacli.formats.lists import Learned
 from dacli.images.find import Images
 from dacli.models.model import Model, ModelLike, load_model
 from dacli.steps.inputs import Data
@@ -57,9 +58,7 @@ def check_fit(data: Features, backbone: BackboneInfo | None, width: int, user: s
 def scored(data: Data, model: ModelLike | None, compute: Compute) -> Features:
     """The data with the model's embeddings, logits and memory. With no model, as it was stored."""
     if model is None:
-        if isinstance(data, Images):
-            raise UsageError(f"{data.origin} is images. Pass --model, or give a feature file.")
-        return data
+        return _as_stored(data)
     model = load_model(model)
     features = features_for(model, data, compute)
     embeddings, logits = apply_head(model.new_head(), features.features, features.blind_order)
@@ -71,6 +70,20 @@ def scored(data: Data, model: ModelLike | None, compute: Compute) -> Features:
         recipe=model.info.recipe,
         learned=model.info.learned,
     )
+
+
+def memory_of(data: Data, model: Model | None) -> tuple[list[str], Learned]:
+    """The classes and the answers of the model, or of the one behind a feature file's logits."""
+    if model is not None:
+        return model.classes, model.info.learned
+    stored = _as_stored(data)
+    return stored.classes, stored.learned
+
+
+def _as_stored(data: Data) -> Features:
+    if isinstance(data, Images):
+        raise UsageError(f"{data.origin} is images. Pass --model, or give a feature file.")
+    return data
 
 
 def logits_of(features: Features, user: str) -> Matrix:

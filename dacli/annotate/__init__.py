@@ -1,0 +1,1 @@
+"""Putting picks before a person: the labelling page, and the formats of other tools."""

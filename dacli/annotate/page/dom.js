@@ -1,0 +1,22 @@
+"use strict";
+// The scripts of this folder are joined into one. Users' text goes into the page only as text nodes.
+
+const $ = (id) => document.getElementById(id);
+const task = JSON.parse($("task").textContent);
+const numbers = task.questions.map((_, number) => number);
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function examplesOf(name) {
+  const urls = task.examples[task.classes.indexOf(name)] ?? [];
+  return urls.map((src) => element("img", { loading: "lazy", src, alt: "", className: "example" }));
+}
+
+function inWords(answer) {
+  if (!answer) return "no answer";
+  return answer.label ?? (answer.skipped ? "skipped" : `not ${answer.not.join(", ")}`);
+}

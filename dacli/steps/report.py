@@ -1,0 +1,174 @@
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from dacli.annotate.task import id_of, key_of
+from dacli.errors import DacliError, InputError
+from dacli.formats.classes import ClassIndex
+from dacli.formats.features import Features
+from dacli.formats.files import StrPath, write_text
+from dacli.formats.lists import IndexList
+from dacli.formats.manifest import MODEL
+from dacli.images.previews import THUMBNAIL, data_uris
+from dacli.kernels.scores import confidence
+from dacli.models.model import Model, load_model
+from dacli.progress import log
+from dacli.report import THUMBNAILS_PER_ROUND, ClassRow, Pick, Report, render
+from dacli.report.map import Domain, map_of
+from dacli.steps.albums import image_files
+from dacli.steps.audit import Estimate
+from dacli.steps.confusions import main_confusions
+from dacli.steps.eval import eval
+from dacli.steps.inputs import Data, DataLike, ListLike, open_data, open_list
+from dacli.steps.outputs import check_output
+from dacli.steps.run_record import Record
+from dacli.steps.run_results import answered_guesses
+from dacli.steps.scoring import logits_of, scored
+from dacli.training.compute import Compute, choose_compute
+
+# The map's layout takes seconds for each thousand points.
+_TARGET_POINTS, _SOURCE_POINTS, _PICK_POINTS = 1000, 400, 600
+Rounds = list[tuple[IndexList, IndexList]]
+
+
+def report(
+    folder: StrPath,
+    *,
+    output: StrPath | None = None,
+    audit: ListLike | None = None,
+    source: DataLike | None = None,
+    target: DataLike | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+) -> str:
+    """A run as one HTML page. `source` and `target` are for inputs that have moved since.
+
+    It reads no truth: with one, the run's folder already holds what `eval` said.
+    """
+    compute = choose_compute(device, precision)
+    check_output(output, [audit, source, target])
+    source, target = (None if each is None else open_data(each) for each in (source, target))
+    record = Record(Path(folder))
+    model, rounds, results = load_model(record.newest / MODEL), record.rounds(), record.results()
+    if (data := record.data("target", target)) is None:
+        raise InputError(f"{folder}: does not say where its target is. Give it as --target.")
+    pool = scored(data, model, compute)
+    root = None if target is None else target.root
+    picked = [key_of(pick) for picks, _ in rounds for pick in picks.items]
+    sample, marked = _target_sample(pool, picked)
+    content = Report(
+        name=Path(folder).resolve().name,
+        recipe=model.recipe.name,
+        backbone=model.info.backbone.name if model.info.backbone else None,
+        count=len(pool),
+        planned_rounds=len(record.manifest.round_sizes),
+        results=results,
+        audits={} if audit is None else _audits(record, pool, open_list(audit)),
+        classes=_class_rows(pool, rounds, results[-1]),
+        pick_confusions=main_confusions(
+            (answer.label, guess)
+            for each in rounds
+            for guess, answer in answered_guesses(*each)
+            if answer.label is not None
+        ),
+        picks=[_picks(picks, answers, root) for picks, answers in rounds],
+        map=map_of(sample, _source_sample(record, source, model, compute), marked),
+    )
+    page = render(content)
+    if output is not None:
+        write_text(output, page)
+    return page
+
+
+def _audits(record: Record, pool: Features, audit: IndexList) -> dict[int, Estimate]:
+    """By the labels spent. What the newest model has not learned from, no earlier one has."""
+    found, results = {}, record.results()
+    for stage, result in zip(record.stages[:-1], results, strict=False):
+        if (stage / "target.h5").exists():
+            found[result["labels"]] = eval(stage / "target.h5", audit=audit)
+        elif (stage / MODEL).exists():
+            found[result["labels"]] = eval(pool, model=stage / MODEL, audit=audit)
+    return found | {results[-1]["labels"]: eval(pool, audit=audit)}
+
+
+def _predicted(data: Features) -> list[str]:
+    return [data.classes[number] for number in logits_of(data, "report").argmax(1)]
+
+
+def _domain(data: Features, classes: list[str]) -> Domain:
+    return Domain(data.features if data.embeddings is None else data.embeddings, data.ids, classes)
+
+
+def _target_sample(pool: Features, picked: list[str]) -> tuple[Domain, int]:
+    """The picks, which come first and are counted, and a uniform sample of the rest."""
+    rows = [pool.rows_of_digest[key][0] for key in picked if key in pool.rows_of_digest]
+    if picked and not rows:
+        raise InputError(f"{pool.origin} is not the run's target: it has none of the picks.")
+    rows = list(dict.fromkeys(rows))[:_PICK_POINTS]
+    others = pool.blind_order[~np.isin(pool.blind_order, rows)][:_TARGET_POINTS]
+    sample = pool.take(np.array([*rows, *others]))
+    return _domain(sample, _predicted(sample)), len(rows)
+
+
+def _source_sample(
+    record: Record, given: Data | None, model: Model, compute: Compute
+) -> Domain | None:
+    try:
+        source = record.data("source", given)
+    except InputError as error:
+        log.warning("The map leaves out the source. %s", error)
+        return None
+    if source is None or not (rows := [r for r in source.blind_order if source.labels[r]]):
+        return None
+    sample = scored(source.take(np.array(rows[:_SOURCE_POINTS])), model, compute)
+    index = ClassIndex(model.classes)
+    names = [model.classes[index.number(name or "", source.origin)] for name in sample.labels]
+    return _domain(sample, names)
+
+
+def _class_rows(pool: Features, rounds: Rounds, result: dict[str, Any]) -> list[ClassRow]:
+    logits = logits_of(pool, "report")
+    numbers, width = logits.argmax(1), len(pool.classes)
+    counts = np.bincount(numbers, minlength=width)
+    sureness = np.bincount(numbers, confidence(torch.from_numpy(logits)).numpy(), width)
+    pairs = [pair for each in rounds for pair in answered_guesses(*each)]
+    given = Counter(answer.label for _, answer in pairs)
+    guessed = Counter(guess for guess, _ in pairs)
+    wrong = Counter(guess for guess, answer in pairs if guess != answer.label)
+    return [
+        ClassRow(
+            name=name,
+            predicted=int(count),
+            confidence=total / count if count else None,
+            answers=given[name],
+            guessed=guessed[name],
+            wrong=wrong[name],
+            truth=result.get("per_class", {}).get(name),
+        )
+        for name, count, total in zip(pool.classes, counts, sureness, strict=True)
+    ]
+
+
+def _picks(picks: IndexList, answers: IndexList, root: Path | None) -> list[Pick]:
+    first = picks.model_copy(update={"items": picks.items[:THUMBNAILS_PER_ROUND]})
+    thumbnails: dict[str, str] = {}
+    if root or picks.root:
+        try:
+            files = image_files(first, root)
+            uris = data_uris([path for _, path in files], THUMBNAIL)
+            thumbnails = {key_of(item): uri for (item, _), uri in zip(files, uris, strict=True)}
+        except DacliError:
+            log.warning("%s: its images are not found. Give them as --target.", picks.origin)
+    given = {key_of(answer): answer for answer in answers.items}
+    return [
+        Pick(
+            id=id_of(pick),
+            guess=pick.top[0][0] if pick.top else None,
+            answer=given.get(key_of(pick)),
+            thumbnail=thumbnails.get(key_of(pick)),
+        )
+        for pick in picks.items
+    ]
