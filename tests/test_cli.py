@@ -48,6 +48,23 @@ MISTAKES = [
     (2, f"{ADAPT} -o out --set head.bottleneck=3", "fixed by"),
     (2, "adapt own.safetensors --target target.h5 --objective mme -o out", "--source"),
     (2, "run --target target.h5 --budget 0 -o out", "--source"),
+    (2, "label picks.json", "needs -o"),
+    (2, "label picks.json -o mine.csv", "not a person's answers"),
+    (2, "label picks.json -o out --port 70000", "--port"),
+    (2, "label picks.json --export pdf", "label-studio"),
+    (2, "label picks.json --export folders", "needs -o"),
+    (2, "label picks.json --export folders -o images", "in use"),
+    (2, "label picks.json --export csv -o mine.csv", "would be lost"),
+    (2, "label picks.json --export csv --truth images", "only one"),
+    (2, "label picks.json --from mine.csv -o mine.csv", "also an input"),
+    (2, "label picks.json --export csv --new-class _skip", "new class"),
+    (3, "label picks.json -o out --root nowhere", "--root"),
+    (3, "label picks.json --from picks.json", "not answers"),
+    (3, "label picks.json --from missing.csv", "No such file"),
+    (2, "query feats.h5 --audit --budget 1 --strategy margin", "uniform"),
+    (2, "query feats.h5 --audit --budget 49", "48 rows are left"),
+    (3, "eval feats.h5 --audit mine.json", "query --audit"),
+    (3, "report images -o out", "not the folder of"),
     (2, "methods ndsn", "ndns"),
     (2, "demo images", "in use"),
     (3, "query missing.h5 --budget 1", "missing.h5: No such file"),
@@ -76,7 +93,7 @@ MISTAKES = [
 
 
 @pytest.fixture
-def files(world, own, monkeypatch):
+def files(world, own, picks, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", "no-cache")
     links = {
         "images": world.target,
@@ -177,6 +194,7 @@ def test_a_closed_pipe_is_quiet():
                 "methods",
                 "inspect model.safetensors",
                 "label rows.json --feats feats.h5 --truth images",
+                "label picks.json --export html --source images -o page.html",
             ],
             "torch",
         ),

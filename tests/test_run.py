@@ -5,7 +5,7 @@ from pathlib import Path
 
 import h5py
 import pytest
-from samples import answers, items_in, same_weights
+from samples import answers, items_in, same_weights, snapshot
 
 import dacli
 
@@ -15,10 +15,6 @@ SCRIPT = Path(__file__).parents[1] / "docs" / "eftl.sh"
 def run_own(own, **keywords):
     given = {"source": own.source, "target": own.target, "truth": own.target, "budget": 12}
     return dacli.run(**given | {"output": "run"} | keywords)
-
-
-def snapshot(folder):
-    return {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in Path(folder).rglob("*.*")}
 
 
 def test_the_shell_script_and_run_agree(world, cli):
@@ -138,7 +134,7 @@ def test_mistakes_are_found_before_the_folder_is_made(own, world):
         run_own(own, truth=world.target)
     with pytest.raises(dacli.InputError, match="width 96"):
         run_own(own, target=world.feats, truth=None, budget=0)
-    with pytest.raises(dacli.UsageError, match="--truth"):
+    with pytest.raises(dacli.UsageError, match="--export csv"):
         run_own(own, truth=None)
     with pytest.raises(dacli.InputError, match="unknown class"):
         run_own(own, model=own.model, source=world.feats)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from dacli.annotate.task import NO, YES, Album, Task, guess_of, id_of, key_of
 from dacli.errors import InputError, first_problem
-from dacli.formats.lists import SKIP, IndexList, Item, answer_named
+from dacli.formats.lists import SKIP, IndexList, answer_named
 from dacli.images.previews import PORTABLE, data_uris
 from dacli.progress import log
 
@@ -25,7 +25,7 @@ def tasks_json(task: Task, album: Album) -> str:
         predictions = []
         if pick.top:
             guess, chance = pick.top[0]
-            chosen = {"choices": [YES if task.one_bit else guess]}
+            chosen = {"choices": [YES if task.one_bit else _choice(guess)]}
             result = {"from_name": "label", "to_name": "image", "type": "choices", "value": chosen}
             predictions.append({"model_version": "dacli", "score": chance, "result": [result]})
         if task.one_bit:
@@ -45,9 +45,14 @@ def configuration_xml(task: Task) -> str:
     flags = {"choice": "single", "required": "true", "showInline": "true"}
     choices = add(view, "Choices", flags, name="label", toName="image")
     for name in names:
-        add(choices, "Choice", value=name)
+        add(choices, "Choice", value=_choice(name))
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode") + "\n"
+
+
+def _choice(name: str) -> str:
+    """Label Studio takes $word for a variable and has no escape, so it gets a full-width sign."""
+    return name.replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
 
 
 class _Value(BaseModel):
@@ -97,8 +102,9 @@ def read_export(task: Task, content: list[Any], origin: str) -> IndexList:
         raise InputError(f"{origin}: has none of the picks in {task.picks.origin}.{hint}")
     if others := len(exported) - len(ours):
         log.info("%s: left out %d tasks of other rounds.", origin, others)
-    items: list[Item] = [
-        answer_named(name, id=each.data.dacli_id, digest=each.data.digest)
+    classes = {_choice(name): name for name in task.picks.classes}
+    items = [
+        answer_named(classes.get(name, name), id=each.data.dacli_id, digest=each.data.digest)
         for each in ours
         for annotation in each.annotations
         for name in annotation.names()

@@ -16,8 +16,8 @@ from dacli.images.previews import THUMBNAIL, data_uris
 from dacli.kernels.scores import confidence
 from dacli.models.model import Model, load_model
 from dacli.progress import log
-from dacli.report import THUMBNAILS_PER_ROUND, ClassRow, Pick, Report, render
-from dacli.report.map import Domain, map_of
+from dacli.reporting import THUMBNAILS_PER_ROUND, ClassRow, Pick, Report, render
+from dacli.reporting.map import Domain, map_of
 from dacli.steps.albums import image_files
 from dacli.steps.audit import Estimate
 from dacli.steps.confusions import main_confusions

@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dacli.formats.lists import Item
-from dacli.report.curves import charts_of
-from dacli.report.map import Point, signs_of
+from dacli.reporting.curves import charts_of
+from dacli.reporting.map import Point, signs_of
 
 THUMBNAILS_PER_ROUND = 120
 _GOLDEN_ANGLE = 137.508
