@@ -89,6 +89,20 @@ def test_it_refuses_answers_that_would_mislead(own, cli):
     )
 
 
+def test_features_that_were_computed_again_do_not_hide_the_training(own):
+    points, ids = dacli.open_data(own.target).features, [f"clip{n}" for n in range(200)]
+    old = write_features("old.h5", features=points, ids=ids)
+    new = write_features(
+        "new.h5", features=points + 1e-4, ids=ids, labels=own.truth, classes=own.names
+    )
+    audit = dacli.label(dacli.query(new, model=own.model, audit=True, budget=9), truth=new)
+    trained = listing("answers", {"id": audit.items[0].id, "label": "ant"})
+    model = dacli.adapt(own.model, target=old, labels=trained)
+    with pytest.raises(dacli.InputError, match="trained on 1 of"):
+        dacli.eval(new, model=model, audit=audit)
+    assert len(dacli.query(new, model=model, audit=True, budget=199).items) == 199
+
+
 def test_images_and_features_agree_and_no_truth_is_read(world):
     drawn = dacli.query(world.target, model=world.model, audit=True, budget="100%")
     audit, blind = (

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from browsing import said_in
 from PIL import Image
-from samples import ODD_CLASSES
+from samples import ODD_CLASSES, listing, write_images
 from tools import annotated, fill_csv, label_in_studio, sort_folders
 
 import dacli
@@ -41,8 +41,7 @@ def test_yes_and_no(cli, picks, format):
     output, work = TOOLS[format]
     cli(*LABEL, "--one-bit", "--export", format, "-o", output)
     back = work(Path(output), ["yes", "no", "_skip", None, "yes"])
-    assert "--one-bit" in cli(*BACK, back, code=3).err
-    assert "1 of the 5 picks have no answer" in cli(*BACK, back, "--one-bit").err
+    assert "1 of the 5 picks have no answer" in cli(*BACK, back).err
     a, b, c, _, e = picks
     expected = {a.id: a.top[0][0], b.id: [b.top[0][0]], c.id: None, e.id: e.top[0][0]}
     assert said_in("a.json") == expected
@@ -57,6 +56,40 @@ def test_an_untouched_export_answers_nothing_and_work_is_not_overwritten(cli, pi
     cli(*LABEL, "--export", format, "-o", back, code=2)
     cli(*BACK, back)
     assert set(said_in("a.json").values()) == {"mug"}
+
+
+def two_picks(path, *ids, guess="no"):
+    items = [{"id": id_, "top": [(guess, 0.6)]} for id_ in ids]
+    listing("picks", *items).model_copy(update={"classes": ["no", "yes"], "root": "."}).save(path)
+
+
+@pytest.mark.parametrize("format", TOOLS)
+def test_a_yes_or_no_stays_with_the_guess_that_it_was_about(cli, format):
+    output, work = TOOLS[format]
+    write_images(".", "a.png", "b.png")
+    two_picks("picks.json", "a.png", "b.png")
+    cli(*LABEL, "--one-bit", "--export", format, "-o", output)
+    cli(*BACK, back := work(Path(output), ["yes", "no"]))
+    assert said_in("a.json") == (expected := {"a.png": "no", "b.png": ["no"]})
+
+    two_picks("picks.json", "a.png", "b.png", guess="yes")
+    cli(*LABEL, "--one-bit", "--from", back, "-o", "b.json", code=0 if format == "csv" else 3)
+    assert said_in("b.json") == (expected if format == "csv" else {})
+
+
+def test_another_rounds_folders_with_the_same_stems_are_refused(cli):
+    write_images(".", *(f"{number}/scan.png" for number in range(4)))
+    two_picks("picks.json", "0/scan.png", "1/scan.png")
+    cli(*LABEL, "--export", "folders", "-o", "out")
+    two_picks("picks.json", "2/scan.png", "3/scan.png")
+    assert "another round" in cli(*BACK, sort_folders(Path("out"), ["no", "yes"]), code=3).err
+
+
+def test_ids_that_a_csv_reader_would_tidy(cli):
+    two_picks("picks.json", " a.png", "a\\b.png")
+    cli(*LABEL, "--export", "csv", "-o", "b.csv")
+    cli(*BACK, fill_csv(Path("b.csv"), ["no", "yes"]))
+    assert said_in("a.json") == {" a.png": "no", "a\\b.png": "yes"}
 
 
 def test_the_csv_is_text_to_a_spreadsheet(cli, odd):
@@ -123,6 +156,9 @@ def test_folders_as_people_leave_them(cli, picks, world):
     cli(*BACK, out)
     assert said_in("a.json") == {picks[0].id: "mug", picks[1].id: "pen", picks[2].id: "bike"}
 
+    (out / "mug").rename(out / "pen/mug")
+    assert "both 'mug' and 'pen'" in cli(*LABEL, "--from", out, code=3).err
+    (out / "pen/mug").rename(out / "mug")
     shutil.copy(a, out / "pen")
     assert "Keep one of the two" in cli(*LABEL, "--from", out, code=3).err
     shutil.copy(next(world.source.rglob("*.png")), out / "pen")
@@ -131,7 +167,9 @@ def test_folders_as_people_leave_them(cli, picks, world):
 
 def test_a_spreadsheets_csv(cli, picks):
     a, b, *_ = picks
-    Path("b.csv").write_text(f"\ufeffRound 1;\r\nID;Label\r\n;\r\n{a.id}; MUG \r\n{b.id};_Skip\r\n")
+    Path("b.csv").write_text(
+        f"\ufeff[draft] Round 1;\r\nID;Label\r\n;\r\n{a.id}; MUG \r\n{b.id};_Skip\r\n"
+    )
     cli(*BACK, "b.csv")
     assert said_in("a.json") == {a.id: "mug", b.id: None}
 

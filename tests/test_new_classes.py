@@ -66,3 +66,5 @@ def test_a_run_finds_a_new_class(source, target):
     how = {"source": source, "target": target, "truth": target, "budget": 20, "output": "run"}
     first, *_, last = dacli.run(**how, new_classes=["elk"])
     assert (first["per_class"]["elk"]["accuracy"], last["accuracy"] > 0.95) == (0, True)
+    drawn = dacli.query(target, model="run/model.safetensors", audit=True, budget=30)
+    assert "30 answers" in dacli.report("run", audit=dacli.label(drawn, truth=target))

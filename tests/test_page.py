@@ -8,6 +8,7 @@ import pytest
 from browsing import download, press, said_in, wait_for
 from playwright.sync_api import expect
 from samples import ODD_CLASSES
+from tools import fill_csv
 
 import dacli
 
@@ -151,6 +152,24 @@ def test_a_key_that_is_held_down_answers_once(page, picks):
     expect(page.locator("#count")).to_have_text("3 of 5")
 
 
+def test_a_double_click_answers_once(page, picks):
+    open_file(page)
+    page.locator("#choices li").first.dblclick()
+    page.locator("#skip").dblclick()
+    expect(page.locator("#count")).to_have_text("2 of 5")
+
+
+def test_two_tabs_of_the_file_share_their_answers(page, picks):
+    open_file(page)
+    other = page.context.new_page()
+    other.goto(page.url)
+    press(other, "1", "1")
+    expect(page.locator("#count")).to_have_text("2 of 5")
+    press(page, "Escape", "Tab", "Tab")
+    download(page, "a.json")
+    assert list(said_in("a.json").values()) == [guess(picks[0]), guess(picks[1]), None, None, None]
+
+
 def test_type_ahead_over_hundreds_of_classes(page, picks):
     with_classes([f"bird {number}" for number in range(400)] + ["back_pack", "Crème brûlée", "3d"])
     open_file(page)
@@ -279,3 +298,16 @@ def test_a_run_asks_round_after_round_in_one_tab(page, serve, world):
     assert server.out.splitlines()[-1].split()[:5] == ["2", "4", "0", "of", "1"]
     assert dacli.inspect("run/model.safetensors")["answers"] == 4
     assert len(Path("run/predictions.csv").read_text().splitlines()) == 49
+
+
+def test_the_page_asks_for_what_a_runs_csv_lacks(page, serve, cli, world):
+    run = "run", "--model", world.model, "--target", world.feats, "--recipe", "default"
+    run += "--budget", 2, "--rounds", 1, "-o", "run"
+    cli(*run, "--export", "csv", code=4)
+    fill_csv(Path("run/round1/answers.csv"), ["pen", None])
+    first, second = dacli.open_list("run/round1/picks.json").items
+    page.goto((server := serve(*run)).url)
+    expect(page.locator("#count")).to_have_text("0 of 1")
+    press(page, "1", "Enter")
+    assert server.exit_code() == 0
+    assert said_in("run/round1/answers.json") == {first.id: "pen", second.id: guess(second)}

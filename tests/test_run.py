@@ -89,7 +89,7 @@ def test_an_interrupted_run_ends_the_same_and_a_finished_one_does_nothing(own):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"budget": 11}, "budget of 12"),
+        ({"budget": 11}, "budget, of 12"),
         ({"seed": 1}, "seed"),
         ({"strategy": "random"}, "query.strategy"),
         ({"settings": {"bandwidth": 1}}, "herding.bandwidth"),

@@ -82,6 +82,27 @@ def test_a_half_filled_file_waits_untouched_and_can_be_corrected(run):
     assert dacli.inspect("run/model.safetensors")["classes"][-1] == "cup"
 
 
+def test_a_waiting_rounds_exports_gain_a_new_class(run):
+    for new in ([], ["--new-class", "cup"]):
+        for format in ("folders", "label-studio", "html"):
+            run("--export", format, *new, code=4)
+    assert Path("run/round1/folders/cup").is_dir()
+    assert all(
+        '"cup"' in Path("run/round1", name).read_text() for name in ("tasks.xml", "label.html")
+    )
+
+
+def test_a_round_does_not_wait_for_an_image_that_is_gone(world):
+    shutil.copytree(world.target, "target")
+    target = dacli.embed("target", model=world.model)
+    how = {"model": world.model, "target": target, "recipe": "default", "export": "folders"}
+    with pytest.raises(dacli.AnswersNeeded):
+        dacli.run(**how, budget=2, rounds=1, output="run")
+    Path("target", items_in("run/round1/picks.json")[1]["id"]).unlink()
+    sort_folders(Path("run/round1/folders"), ["mug", None])
+    assert dacli.run(**how, budget=2, rounds=1, output="run")[-1]["answered"] == 1
+
+
 def test_another_rounds_file_is_refused_and_kept(run):
     run("--export", "html", code=4)
     back = return_page(Path("run/round1/label.html"), true_names(1))
@@ -137,8 +158,8 @@ def test_a_raised_run_is_unfinished_and_can_keep_an_audit_aside(run, world, cli)
     run(budget=0)
     assert "--model" in cli("query", "run/target.h5", "--audit", "--budget", 40, code=2).err
     drawn = dacli.query("run/target.h5", model="run/model.safetensors", audit=True, budget=45)
-    drawn.save("audit.json")
-    run("--export", "csv", "--labels", "audit.json", budget=3, code=4)
+    drawn.save("run/audit.json")
+    run("--export", "csv", budget=3, code=4)
     assert not dacli.inspect("run")["finished"]
     picked = {item["id"] for item in items_in("run/round1/picks.json")}
     assert picked and picked.isdisjoint(item.id for item in drawn.items)

@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from dacli.annotate.task import NO, YES, Album, Task, guess_of, id_of, key_of
+from dacli.annotate.task import Album, Task, guess_of, id_of, key_of
 from dacli.errors import InputError, first_problem
-from dacli.formats.lists import SKIP, IndexList, answer_named
+from dacli.formats.lists import NO, SKIP, YES, IndexList, answer_named
 from dacli.images.previews import PORTABLE, data_uris
 from dacli.progress import log
 
@@ -98,13 +98,14 @@ def read_export(task: Task, content: list[Any], origin: str) -> IndexList:
         ) from error
     ours = [each for each in exported if _is_asked(each.data, task)]
     if exported and not ours:
-        hint = "" if task.one_bit == bool(exported[-1].data.guess) else " Check --one-bit."
-        raise InputError(f"{origin}: has none of the picks in {task.picks.origin}.{hint}")
+        raise InputError(f"{origin}: has none of the picks in {task.picks.origin}.")
     if others := len(exported) - len(ours):
         log.info("%s: left out %d tasks of other rounds.", origin, others)
     classes = {_choice(name): name for name in task.picks.classes}
     items = [
-        answer_named(classes.get(name, name), id=each.data.dacli_id, digest=each.data.digest)
+        answer_named(
+            classes.get(name, name), each.data.guess, id=each.data.dacli_id, digest=each.data.digest
+        )
         for each in ours
         for annotation in each.annotations
         for name in annotation.names()
@@ -115,4 +116,4 @@ def read_export(task: Task, content: list[Any], origin: str) -> IndexList:
 def _is_asked(data: _Data, task: Task) -> bool:
     """An image that had a no in an earlier round may be back, with another guess."""
     pick = task.questions.get(data.digest or "")
-    return pick is not None and data.guess == (guess_of(pick) if task.one_bit else None)
+    return pick is not None and data.guess in (None, pick.top and guess_of(pick))

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from dacli.annotate.page import describe, described_answers, render
-from dacli.annotate.task import Album, Answers, Task, key_of
+from dacli.annotate.task import Album, Answers, Task, key_of, rest_skipped
 from dacli.errors import InputError
 from dacli.formats.lists import Item
 from dacli.images.previews import FULL, THUMBNAIL
@@ -37,7 +37,7 @@ class Update(BaseModel):
 class Session:
     def __init__(self, task: Task, album: Album, store: Store, **shown: Any) -> None:
         """`shown` may have a `title`, a `note`, and whether `roundsFollow`."""
-        self.task, self._album, self._store = task, album, store
+        self.task, self.album, self._store = task, album, store
         self.files: dict[str, tuple[Path, int]] = {}
         """By address, each with its size. No other file can be asked for."""
         self.finished = threading.Event()
@@ -58,7 +58,7 @@ class Session:
         return addresses
 
     def page(self) -> str:
-        answers = described_answers(self._album, self._store.read())
+        answers = described_answers(self.album, self._store.read())
         state = {"served": True, "answers": answers, "finished": self.closed}
         return render(self._description | state)
 
@@ -69,14 +69,14 @@ class Session:
                 raise InputError("This round is over. Reload the page.")
             answers = self._store.read()  # every time, since another command may have added some
             for number, said in update.changes:
-                if number >= len(self._album.picks):
+                if number >= len(self.album.picks):
                     raise InputError(f"There is no question {number}.")
-                key = key_of(self._album.picks[number][0])
+                key = key_of(self.album.picks[number][0])
                 answers.pop(key, None)
                 if said is not None:
                     answers[key] = self._checked(said, key)
             if update.finish:
-                answers = self.task.rest_skipped(answers)
+                answers = rest_skipped((pick for pick, _ in self.album.picks), answers)
             self._store.write(answers)
             self.closed = update.finish
 

@@ -1,7 +1,7 @@
 """What a person is asked, and the list that their answers make."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +11,6 @@ from dacli.formats.rows import ROW_DIGEST
 
 Answers = dict[str, Item]
 """By `key_of` the pick."""
-
-YES, NO = "yes", "no"
 
 
 def key_of(pick: Item) -> str:
@@ -28,6 +26,10 @@ def guess_of(pick: Item) -> str:
     """What a yes or a no is about."""
     assert pick.top
     return pick.top[0][0]
+
+
+def rest_skipped(picks: Iterable[Item], answers: Answers) -> Answers:
+    return {key: Item(digest=key, skipped=True) for key in map(key_of, picks)} | answers
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,10 @@ class Task:
     def name(self) -> str:
         """Tells this task from another round's. A class that is added later does not change it."""
         asked = [(key, pick.top) for key, pick in self.questions.items()]
-        return hashlib.sha256(repr((asked, self.one_bit)).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr(asked).encode()).hexdigest()[:16]
 
-    def rest_skipped(self, answers: Answers) -> Answers:
-        return {key: answers.get(key) or Item(digest=key, skipped=True) for key in self.questions}
+    def unanswered(self, answers: Answers) -> list[Item]:
+        return [pick for key, pick in self.questions.items() if key not in answers]
 
     def listed(self, answers: Mapping[str, Item], **made_by: str) -> IndexList:
         """The picks that have an answer, each with it."""

@@ -70,7 +70,7 @@ def label(
             emit(text or "")
         else:
             log.info("%s", instructions(export, Path(output), one_bit))
-            log.info("Then read it with the same picks and flags, and --from in place of --export.")
+            log.info("Then read the answers with `dacli label PICKS --from FILE -o ANSWERS`.")
         return
     answers = dacli.label(
         picks,

@@ -33,7 +33,7 @@ def query(
     \b
     Example:
       dacli query feats.h5 --budget 3/class --labels pseudo.json -o picks.json
-      dacli query photos/ --model run/model.safetensors --audit --budget 100 -o audit.json
+      dacli query photos/ --model run/model.safetensors --audit --budget 100 -o run/audit.json
     """
     report_progress(quiet)
     opener, output = o.Opener(root, classes), o.file_or_none(output)

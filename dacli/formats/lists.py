@@ -1,6 +1,7 @@
 """Index lists: picks, answers and pseudo-labels, all in one JSON shape."""
 
 import json
+import re
 from typing import Any, Literal, Self
 
 from pydantic import (
@@ -20,6 +21,7 @@ from dacli.formats.files import StrPath, check_format, parse_json, write_text
 FORMAT = "dacli.list/1"
 Kind = Literal["picks", "answers", "pseudo"]
 AUDIT = "audit"
+YES, NO = "yes", "no"
 SKIP = "_skip"
 """Stands for a class in a CSV file, a folder's name or another tool's choices."""
 
@@ -113,13 +115,19 @@ class IndexList(BaseModel):
         write_text(path, self.to_json())
 
 
-def answer_named(name: str, **image: Any) -> Item:
-    """The answer of someone who typed or chose this name for the image."""
-    return Item(skipped=True, **image) if name.casefold() == SKIP else Item(label=name, **image)
+def answer_named(name: str, guess: str | None = None, **image: Any) -> Item:
+    """The answer of someone who typed or chose this name, and may have been asked about `guess`."""
+    word = name.strip().casefold()
+    if word == SKIP:
+        return Item(skipped=True, **image)
+    if guess is not None and word in (NO, NO[0]):
+        return Item(refused=[guess], **image)
+    return Item(label=guess if guess is not None and word in (YES, YES[0]) else name, **image)
 
 
 def looks_like_json(text: str) -> bool:
-    return text.lstrip().startswith(("{", "["))
+    """A CSV file's title may start with a bracket too, though then with a word."""
+    return bool(re.match(r"\s*(\{|\[(?![^\W\d]))", text))
 
 
 def parse_list(text: str, origin: str) -> IndexList:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dacli.errors import InputError
 
+GUESS_COLUMN = "yes_if"
 _SUFFIX = r"\.(?:jpe?g|jfif|png|webp|avif|bmp|gif|tiff?|p[bgpn]m|hei[cf])"
 IMAGE_NAME = re.compile(rf'{_SUFFIX}"?$', re.IGNORECASE)
 # A spreadsheet runs a cell that starts like this, unless a quote mark comes first.
@@ -21,6 +22,8 @@ class Entry(NamedTuple):
     path: str
     label: str | int | None
     """A class name, or a class number that has yet to be given its name."""
+    guess: str | None = None
+    """The class that a label of yes or no is about."""
 
 
 def parse_table(text: str, origin: str) -> list[Entry]:
@@ -56,7 +59,9 @@ def _csv_entries(lines: list[str], start: int, delimiter: str, origin: str) -> I
             )
         row = dict(zip(header, map(_unescape, cells), strict=False))
         if row.get("id"):
-            yield Entry(line, _tidy_path(row["id"]), row.get("label") or None)
+            yield Entry(
+                line, tidy_path(row["id"]), row.get("label") or None, row.get(GUESS_COLUMN) or None
+            )
         elif row.get("label"):
             raise InputError(f"{origin}, line {line}: the label {row['label']!r} has no id.")
 
@@ -74,11 +79,11 @@ def _list_entry(number: int, line: str, origin: str) -> Entry:
             f"{origin}, line {number}: {line[:60]!r} is not `image-path class-number`. "
             "A CSV file needs the header `id,label`."
         )
-    return Entry(number, _tidy_path(path.strip('"')), label)
+    return Entry(number, tidy_path(path.strip('"')), label)
 
 
-def _tidy_path(path: str) -> str:
-    return path.replace("\\", "/").removeprefix("./")
+def tidy_path(path: str) -> str:
+    return path.strip().replace("\\", "/").removeprefix("./")
 
 
 def _escape(cell: str) -> str:

@@ -29,7 +29,7 @@ class ClassRow:
 @dataclass(frozen=True)
 class Pick:
     id: str
-    guess: str | None
+    wrong_guess: str | None
     answer: Item | None
     thumbnail: str | None
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from dacli.errors import BudgetError, InputError, UsageError
 from dacli.formats.lists import AUDIT, IndexList, Item, Learned
-from dacli.formats.rows import Indices, Rows
+from dacli.formats.rows import ROW_DIGEST, Indices, Rows
 from dacli.progress import log
 from dacli.seeds import derive_seed
 from dacli.steps.budget import parse_budget
@@ -34,12 +34,20 @@ class Estimate(TypedDict):
 
 
 def draw_audit(
-    data: Rows, classes: list[str], knowledge: Knowledge, budget: int | str, seed: int
+    data: Rows,
+    classes: list[str],
+    learned: Learned,
+    lists: list[IndexList],
+    budget: int | str,
+    seed: int,
 ) -> IndexList:
     """In random order and with no guesses. A larger budget starts with the same rows."""
     if not classes:
         raise UsageError("An audit leaves out what the model has learned from, so pass --model.")
-    left = data.blind_order[~knowledge.asked[data.blind_order]]
+    knowledge = Knowledge(data, classes, learned, lists)
+    is_open = ~knowledge.asked
+    is_open[list(_trained_rows(data, learned))] = False
+    left = data.blind_order[is_open[data.blind_order]]
     if not 0 <= (count := parse_budget(budget, len(data), len(classes))) <= len(left):
         raise BudgetError(count, len(left))
     random = np.random.default_rng(derive_seed(seed, AUDIT, knowledge.answer_count))
@@ -68,8 +76,7 @@ class Audit:
     def of(answers: IndexList, data: Rows, classes: list[str], learned: Learned) -> "Audit":
         drawn, population = _draw_behind(answers, data)
         rows = np.array([row for _, row in locate_all(answers, data) if row is not None], np.int64)
-        trained = {item.digest for item in learned.answers}
-        if seen := [row for row in rows if data.digests[row] in trained]:
+        if seen := sorted(_trained_rows(data, learned).intersection(rows.tolist())):
             raise InputError(
                 f"{answers.origin}: the model trained on {len(seen)} of these images, such as "
                 f"{data.ids[seen[0]]!r}, which would flatter it.\n"
@@ -96,6 +103,17 @@ class Audit:
             population=self.population,
             confusions=main_confusions(pairs),
         )
+
+
+def _trained_rows(data: Rows, learned: Learned) -> set[int]:
+    """Default digests change when features are computed again, so there a real id counts too."""
+    rows = {
+        row for each in learned.answers for row in data.rows_of_digest.get(each.digest or "", [])
+    }
+    if data.digests[0].startswith(ROW_DIGEST):
+        named = (data.find_id(each.id or "") for each in learned.answers)
+        rows |= {row for row in named if row is not None and data.ids[row] != str(row)}
+    return rows
 
 
 def _draw_behind(answers: IndexList, data: Rows) -> tuple[int, int]:

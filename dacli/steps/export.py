@@ -3,11 +3,11 @@ from pathlib import Path
 
 from dacli.annotate import label_studio
 from dacli.annotate.folders import UNSORTED, write_folders
-from dacli.annotate.task import NO, YES, Task, guess_of, id_of
+from dacli.annotate.task import Task, guess_of, id_of
 from dacli.errors import UsageError
 from dacli.formats.files import StrPath, make_folder, write_text
-from dacli.formats.lists import SKIP
-from dacli.formats.tables import to_csv
+from dacli.formats.lists import NO, SKIP, YES
+from dacli.formats.tables import GUESS_COLUMN, to_csv
 from dacli.steps.albums import open_album
 from dacli.steps.inputs import Data, DataLike, ListLike, open_data
 from dacli.steps.outputs import check_new_folder, check_output
@@ -91,7 +91,7 @@ def _csv(task: Task) -> str:
     """The labels are blank, since a guess that nobody looked at would come back as an answer."""
     picks = task.questions.values()
     if task.one_bit:
-        return to_csv(("id", "label", "guess"), ((id_of(p), "", guess_of(p)) for p in picks))
+        return to_csv(("id", "label", GUESS_COLUMN), ((id_of(p), "", guess_of(p)) for p in picks))
     return to_csv(("id", "label"), ((id_of(pick), "") for pick in picks))
 
 

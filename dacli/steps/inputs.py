@@ -77,6 +77,7 @@ def answers_in_table(
     items = [
         answer_named(
             label,
+            entry.guess,
             id=entry.path,
             digest=root and _digest(root / entry.path),
             line=entry.line,

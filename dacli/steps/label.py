@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 
-from dacli.annotate.task import Answers, Task, guess_of, key_of
+from dacli.annotate.task import Answers, Task, guess_of, key_of, rest_skipped
 from dacli.errors import InputError, UsageError
 from dacli.formats.files import StrPath, display_name
 from dacli.formats.lists import IndexList, Item
@@ -60,14 +60,14 @@ def label(
 
         with PageServer(port, browser) as server:
             server.ask(Session(sheet.task, open_album(sheet.task, root, source), sheet))
-    return sheet.write(sheet.read())
+    return sheet.write(rest_skipped(sheet.task.picks.items, sheet.read()))  # any that are gone
 
 
 def _returned_answers(sheet: Sheet, returned: StrPath, classes: StrPath | None) -> Answers:
     answers, questions = sheet.read([returned], classes), sheet.task.questions
     if questions and not answers:
         raise InputError(f"{display_name(returned)}: answers none of the picks yet.")
-    if left := [pick for key, pick in questions.items() if key not in answers]:
+    if left := sheet.task.unanswered(answers):
         message = "%d of the %d picks have no answer, such as %s."
         log.warning(message, len(left), len(questions), left[0].name)
     return answers

@@ -45,9 +45,7 @@ def query(
     if audit:
         if strategy or recipe or settings:
             raise UsageError("An audit is uniform, so it takes no --strategy, --recipe or --set.")
-        classes, learned = memory_of(data, model)
-        knowledge = Knowledge(data, classes, learned, lists)
-        return _saved(draw_audit(data, classes, knowledge, budget, seed), output)
+        return _saved(draw_audit(data, *memory_of(data, model), lists, budget, seed), output)
     source = None if source is None else open_data(source)
     stored = model.info.recipe if model else getattr(data, "recipe", None)
     base = choose_recipe(recipe, stored, (model or data).origin)

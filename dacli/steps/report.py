@@ -23,15 +23,15 @@ from dacli.steps.audit import Estimate
 from dacli.steps.confusions import main_confusions
 from dacli.steps.eval import eval
 from dacli.steps.inputs import Data, DataLike, ListLike, open_data, open_list
+from dacli.steps.knowledge import declaration
 from dacli.steps.outputs import check_output
 from dacli.steps.run_record import Record
-from dacli.steps.run_results import answered_guesses
+from dacli.steps.run_results import Outcome, outcomes
 from dacli.steps.scoring import logits_of, scored
 from dacli.training.compute import Compute, choose_compute
 
 # The map's layout takes seconds for each thousand points.
 _TARGET_POINTS, _SOURCE_POINTS, _PICK_POINTS = 1000, 400, 600
-Rounds = list[tuple[IndexList, IndexList]]
 
 
 def report(
@@ -59,6 +59,7 @@ def report(
     root = None if target is None else target.root
     picked = [key_of(pick) for picks, _ in rounds for pick in picks.items]
     sample, marked = _target_sample(pool, picked)
+    guesses = [outcome for each in rounds for outcome in outcomes(*each).values()]
     content = Report(
         name=Path(folder).resolve().name,
         recipe=model.recipe.name,
@@ -67,13 +68,8 @@ def report(
         planned_rounds=len(record.manifest.round_sizes),
         results=results,
         audits={} if audit is None else _audits(record, pool, open_list(audit)),
-        classes=_class_rows(pool, rounds, results[-1]),
-        pick_confusions=main_confusions(
-            (answer.label, guess)
-            for each in rounds
-            for guess, answer in answered_guesses(*each)
-            if answer.label is not None
-        ),
+        classes=_class_rows(pool, guesses, results[-1]),
+        pick_confusions=main_confusions((label, guess) for guess, label in guesses if label),
         picks=[_picks(picks, answers, root) for picks, answers in rounds],
         map=map_of(sample, _source_sample(record, source, model, compute), marked),
     )
@@ -86,11 +82,12 @@ def report(
 def _audits(record: Record, pool: Features, audit: IndexList) -> dict[int, Estimate]:
     """By the labels spent. What the newest model has not learned from, no earlier one has."""
     found, results = {}, record.results()
+    known = declaration(pool.classes)  # some may be new to the earlier models
     for stage, result in zip(record.stages[:-1], results, strict=False):
         if (stage / "target.h5").exists():
-            found[result["labels"]] = eval(stage / "target.h5", audit=audit)
+            found[result["labels"]] = eval(stage / "target.h5", audit=audit, labels=known)
         elif (stage / MODEL).exists():
-            found[result["labels"]] = eval(pool, model=stage / MODEL, audit=audit)
+            found[result["labels"]] = eval(pool, model=stage / MODEL, audit=audit, labels=known)
     return found | {results[-1]["labels"]: eval(pool, audit=audit)}
 
 
@@ -129,15 +126,13 @@ def _source_sample(
     return _domain(sample, names)
 
 
-def _class_rows(pool: Features, rounds: Rounds, result: dict[str, Any]) -> list[ClassRow]:
+def _class_rows(pool: Features, guesses: list[Outcome], result: dict[str, Any]) -> list[ClassRow]:
     logits = logits_of(pool, "report")
     numbers, width = logits.argmax(1), len(pool.classes)
     counts = np.bincount(numbers, minlength=width)
     sureness = np.bincount(numbers, confidence(torch.from_numpy(logits)).numpy(), width)
-    pairs = [pair for each in rounds for pair in answered_guesses(*each)]
-    given = Counter(answer.label for _, answer in pairs)
-    guessed = Counter(guess for guess, _ in pairs)
-    wrong = Counter(guess for guess, answer in pairs if guess != answer.label)
+    given, guessed = Counter(e.label for e in guesses), Counter(e.guess for e in guesses)
+    wrong = Counter(each.guess for each in guesses if each.is_wrong)
     return [
         ClassRow(
             name=name,
@@ -162,11 +157,12 @@ def _picks(picks: IndexList, answers: IndexList, root: Path | None) -> list[Pick
             thumbnails = {key_of(item): uri for (item, _), uri in zip(files, uris, strict=True)}
         except DacliError:
             log.warning("%s: its images are not found. Give them as --target.", picks.origin)
+    wrong = {key: each.guess for key, each in outcomes(picks, answers).items() if each.is_wrong}
     given = {key_of(answer): answer for answer in answers.items}
     return [
         Pick(
             id=id_of(pick),
-            guess=pick.top[0][0] if pick.top else None,
+            wrong_guess=wrong.get(key_of(pick)),
             answer=given.get(key_of(pick)),
             thumbnail=thumbnails.get(key_of(pick)),
         )

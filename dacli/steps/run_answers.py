@@ -1,17 +1,20 @@
 """Where a run's answers come from: the truth, the page, or files that a person fills in."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Set
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dacli.annotate.folders import add_new_classes
+from dacli.annotate.label_studio import configuration_xml
 from dacli.annotate.server import PageServer
 from dacli.annotate.session import Session
-from dacli.annotate.task import Answers
+from dacli.annotate.task import Answers, Task, key_of, rest_skipped
 from dacli.errors import AnswersNeeded
+from dacli.formats.files import write_text
 from dacli.formats.lists import IndexList
 from dacli.formats.manifest import ANSWERS
 from dacli.steps.albums import open_album
-from dacli.steps.export import export, instructions
+from dacli.steps.export import export, instructions, label_studio_files
 from dacli.steps.inputs import Data, open_list
 from dacli.steps.label import label
 from dacli.steps.sheet import Sheet
@@ -73,24 +76,38 @@ class Person:
         sheet = Sheet(task, request.folder / ANSWERS)
         # In any format, so that none is lost when the command's --export changes.
         places = (request.folder / name for _, name in _FILES.values() if name != ANSWERS)
-        stored, answers = sheet.read(), sheet.read([path for path in places if path.exists()])
-        is_complete = len(answers) == len(task.questions)
-        if self.export and not is_complete:  # nothing is stored yet, so they can still correct it
-            raise AnswersNeeded(self._exported(self.export, sheet, answers, request))
-        if answers != stored or not task.questions:
-            sheet.write(answers)
-        if not is_complete:
-            album = open_album(sheet.task, self.root, self.source)
-            shown = {"title": request.title, "note": request.note}
-            self.server.ask(
-                Session(sheet.task, album, sheet, **shown, roundsFollow=not request.is_last)
-            )
-        return sheet.task.listed(sheet.read())
+        returned = [path for path in places if path.exists()]
+        stored, answers = sheet.read(), sheet.read(returned)
+        if self._is_waiting(sheet.task, answers):
+            if self.export:  # nothing is stored yet, so they can still correct it
+                raise AnswersNeeded(self._exported(self.export, sheet.task, answers, request))
+            self._ask_in_page(sheet, answers.keys() - stored.keys(), request)
+            stored, answers = sheet.read(), sheet.read(returned)
+        answers = rest_skipped(task.picks.items, answers)
+        return sheet.task.listed(answers) if answers and answers == stored else sheet.write(answers)
 
-    def _exported(self, format: str, sheet: Sheet, answers: Answers, request: Request) -> str:
-        """Export the picks unless the person may be working in them. Gives what to do next."""
-        task, (output, back) = sheet.task, (request.folder / name for name in _FILES[format])
-        if not output.exists() or format == "html":  # which a new class changes
+    def _is_waiting(self, task: Task, answers: Answers) -> bool:
+        """Not for an image that is gone, since only a CSV file could even ask about it."""
+        left = task.unanswered(answers)
+        if not left or self.export == "csv":
+            return bool(left)
+        return any(
+            key_of(pick) not in answers for pick, _ in open_album(task, self.root, None).picks
+        )
+
+    def _ask_in_page(self, sheet: Sheet, elsewhere: Set[str], request: Request) -> None:
+        """Without the picks that another file answers, or the two could come to disagree."""
+        album = open_album(sheet.task, self.root, self.source)
+        album = replace(
+            album, picks=[each for each in album.picks if key_of(each[0]) not in elsewhere]
+        )
+        shown = {"title": request.title, "note": request.note, "roundsFollow": not request.is_last}
+        self.server.ask(Session(sheet.task, album, sheet, **shown))
+
+    def _exported(self, format: str, task: Task, answers: Answers, request: Request) -> str:
+        """Export the picks, and later only add new classes. Gives what the person does next."""
+        output, back = (request.folder / name for name in _FILES[format])
+        if not output.exists() or format == "html":
             export(
                 task.picks,
                 format,
@@ -99,7 +116,11 @@ class Person:
                 one_bit=task.one_bit,
                 root=self.root,
             )
-        left = [pick for key, pick in task.questions.items() if key not in answers]
+        elif format == "folders":
+            add_new_classes(task, output)
+        elif format == "label-studio" and task.picks.new_classes:
+            write_text(label_studio_files(output)[1], configuration_xml(task))
+        left = task.unanswered(answers)
         example = f", such as {left[0].name}" if answers else ""
         save = "" if back == output else f" Save that as {back}."
         return (

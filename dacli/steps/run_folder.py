@@ -25,14 +25,12 @@ def input_hashes(
     model: Model | None,
     lists: Sequence[IndexList],
 ) -> dict[str, str | None]:
-    # Pending picks teach nothing, so a run may gain some, such as those of an audit.
-    given = [each for each in lists if each.kind != "picks"]
     return {
         "source": None if source is None else _hash_data(source, source.labels),
         "target": _hash_data(target, None),
         "truth": None if truth is None else _hash_data(truth, truth.labels),
         "model": None if model is None else _hash_model(model),
-        "labels": _hash([each.model_dump(include={"kind", "items"}) for each in given]),
+        "labels": _hash([each.model_dump(include={"kind", "items"}) for each in lists]),
     }
 
 
@@ -69,7 +67,9 @@ def open_folder(folder: Path, manifest: Manifest, earlier: Manifest | None, budg
                 "to continue it, or start a new folder, from --model and --labels if you like."
             )
         if budget < planned:
-            raise InputError(f"{folder} has a budget of {planned}. It can be raised, not lowered.")
+            raise InputError(
+                f"{folder} was given a larger budget, of {planned} questions. It cannot be lowered."
+            )
         if not is_raised:
             return
         (folder / RESULTS).unlink(missing_ok=True)  # first, or a crash would leave it finished

@@ -186,18 +186,23 @@ class Steps:
                     features,
                     output=path,
                     budget=budget,
-                    labels=self.lists,
+                    labels=self.lists + self.audits(),
                     model=model,
                     source=self.source,
                     recipe=self.recipe,
                     seed=self.seed,
                     **self.hardware,
                 )
-            except BudgetError as error:  # pseudo-labels and copies have taken the rest
+            except BudgetError as error:  # pseudo-labels, audits and copies have taken the rest
                 log.warning("Only %d rows are left to ask about in this round.", error.left)
                 step(path, error.left)
 
         return self.once(f"{stage}/{PICKS}", open_list, step)
+
+    def audits(self) -> list[IndexList]:
+        """Those kept in the run's folder. Picking one of their images would spoil them."""
+        found = (open_list(path) for path in sorted(self.folder.glob("audit*.json")))
+        return [each for each in found if each.kind == "picks"]
 
     def score(
         self, stage: str, title: str, features: Features, counts: dict[str, int]

@@ -6,17 +6,16 @@ from pathlib import Path
 
 from dacli.annotate import label_studio
 from dacli.annotate.folders import read_folders
-from dacli.annotate.task import NO, YES, Answers, Task, guess_of, id_of, key_of
+from dacli.annotate.task import Answers, Task, id_of, key_of
 from dacli.errors import InputError, UsageError
 from dacli.formats.files import STDIN, StrPath, display_name, parse_json, read_text
 from dacli.formats.lists import IndexList, Item, Learned, looks_like_json, parse_list
 from dacli.formats.rows import Rows
+from dacli.formats.tables import tidy_path
 from dacli.steps.inputs import answers_in_table
 from dacli.steps.knowledge import Knowledge
 from dacli.steps.matching import find_row, place
 from dacli.steps.tasks import with_classes
-
-_VERDICTS = {YES: True, "y": True, NO: False, "n": False}
 
 
 class Sheet:
@@ -32,6 +31,7 @@ class Sheet:
             labels=[],
             label_names=[],
         )
+        self._as_typed = {tidy_path(id_of(pick)): pick for pick in picks}  # as a CSV is read
         self.read()
 
     def read(self, returned: Sequence[StrPath] = (), classes: StrPath | None = None) -> Answers:
@@ -73,34 +73,20 @@ class Sheet:
         elif (found := parse_list(text, origin)).kind != "answers":
             raise InputError(f"{origin}: holds {found.kind}, not answers.")
         return found.model_copy(
-            update={"items": [self._meant(each, found) for each in found.items]}
+            update={"items": [self._matched(each, found) for each in found.items]}
         )
 
-    def _meant(self, answer: Item, listing: IndexList) -> Item:
-        """The answer, with a yes or a no turned into what it says of the pick's guess."""
-        where = place(answer, listing)
+    def _matched(self, answer: Item, listing: IndexList) -> Item:
         if (pick := self._pick(answer, listing)) is None:
             raise InputError(
-                f"{where}: not among the picks in {self.task.picks.origin}. Is it another round's? "
-                "Answers about any other image go to `adapt --labels`."
+                f"{place(answer, listing)}: not among the picks in {self.task.picks.origin}. Is it "
+                "another round's? Answers about any other image go to `adapt --labels`."
             )
-        # A list in our own format names its classes, and has already turned a yes into one.
-        verdict = None if listing.classes else _VERDICTS.get((answer.label or "").casefold())
-        meant: dict[str, object] = {"id": id_of(pick), "digest": key_of(pick)}
-        if verdict is not None and self.task.one_bit:
-            guess = guess_of(pick)
-            meant |= {"label": guess} if verdict else {"label": None, "refused": [guess]}
-        elif verdict is not None and not _VERDICTS.keys() & map(
-            str.casefold, self.task.picks.classes
-        ):
-            raise InputError(
-                f"{where}: {answer.label!r} is no class. For yes or no, pass --one-bit."
-            )
-        return answer.model_copy(update=meant)
+        return answer.model_copy(update={"id": id_of(pick), "digest": key_of(pick)})
 
     def _pick(self, answer: Item, listing: IndexList) -> Item | None:
         picks = self.task.picks.items
         if answer.id is None and answer.digest is None:
             return next((pick for pick in picks if pick.index == answer.index), None)
         row = find_row(self._rows, answer.id, answer.digest, listing.origin) if picks else None
-        return None if row is None else picks[row]
+        return self._as_typed.get(answer.id or "") if row is None else picks[row]

@@ -18,6 +18,15 @@ class App {
     $("trouble").oncancel = (event) => event.preventDefault();
     document.addEventListener("keydown", (event) => this.press(event) && event.preventDefault());
     document.addEventListener("click", () => this.screen === this.asking && this.asking.focus());
+    // The second half of a double click would land on an image that nobody has seen.
+    const once = (event) => event.detail > 1 && event.target.id !== "undo" && event.stopPropagation();
+    document.addEventListener("click", once, { capture: true });
+    window.onstorage = () => {
+      if (task.served) return;
+      this.store.recall(); // the same file is open in another tab
+      if (this.screen === this.review) this.open(this.review);
+      else this.showStatus();
+    };
     window.onbeforeunload = (event) => {
       if (this.store.forgetful && this.store.unsaved.size) event.preventDefault();
     };

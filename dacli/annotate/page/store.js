@@ -9,6 +9,10 @@ class Store {
     this.sending = Promise.resolve();
     this.problem = null;
     this.forgetful = false;
+    this.recall();
+  }
+
+  recall() {
     for (const number of numbers) {
       const kept = this.local((storage) => storage.getItem(this.slot(number)));
       if (kept) this.unsaved.set(number, (this.answers[number] = JSON.parse(kept)));
@@ -20,7 +24,7 @@ class Store {
   }
 
   slot(number) {
-    return `dacli/${task.name}/${task.questions[number].id}`;
+    return `dacli/${task.name}/${task.oneBit}/${task.questions[number].id}`;
   }
 
   local(use) {
