@@ -6,6 +6,8 @@ import subprocess
 import time
 from pathlib import Path
 
+FINISH = "Control+Enter"
+
 
 class Served:
     def __init__(self, *words, **keywords):
@@ -50,7 +52,7 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
-def download(page, path, key="Enter"):
+def download(page, path, key=FINISH):
     with page.expect_download() as started:
         press(page, key)
     assert started.value.suggested_filename == "answers.json"

@@ -60,6 +60,16 @@ def test_only_the_readers_of_truth_mind_an_unknown_class(world):
             step()
 
 
+def test_an_underscore_may_be_a_space_but_not_left_out():
+    def scored(name):
+        arrays = {"logits": np.eye(2), "classes": ["back_pack", "bike"], "labels": [0, -1]}
+        return dacli.eval(write_features("f.h5", features=np.eye(2), **arrays, label_names=[name]))
+
+    assert scored("Back Pack")["accuracy"] == 1
+    with pytest.raises(dacli.InputError, match=r"'Backpack'.*nearest known class is 'back_pack'"):
+        scored("Backpack")
+
+
 def test_predictions_stay_text_in_a_spreadsheet_and_come_back_unchanged(cli):
     names, ids = ["=1+1", '<b>&"x, y', "-1"], ["@a", "'=b", "żółw"]
     path = write_features("f.h5", features=np.eye(3), logits=9 * np.eye(3), classes=names, ids=ids)

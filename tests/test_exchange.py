@@ -178,6 +178,7 @@ def test_a_spreadsheets_csv(cli, picks):
     ("rows", "words"),
     [
         ("{a},mgu", ["line 2", "'mgu'", "nearest known class is 'mug'", "bike, mug, pen"]),
+        ("{a},skip\n{a},bikes\n{a},pens", ["write _skip", "'bikes'", "'pens'"]),
         ("{a},mug\n{a},pen", ["line 3", "'pen'", "line 2", "'mug'"]),
         ("{a},mug\ntypo.png,pen", ["line 3", "not among the picks"]),
     ],

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from browsing import download, press, said_in, wait_for
+from browsing import FINISH, download, press, said_in, wait_for
 from playwright.sync_api import expect
 from samples import ODD_CLASSES
 from tools import fill_csv
@@ -66,8 +66,9 @@ def test_label_undo_skip_reload_kill_and_continue(page, serve, picks, world):
     showing(page, e)
     press(page, "ArrowDown", "Enter")
     expect(page.locator("#standing")).to_have_text("All answered")
-    assert server.process.poll() is None
-    press(page, "Enter")
+    press(page, "Enter", "Space", "1")  # answer keys too many
+    expect(page.locator("#standing")).to_be_visible()
+    press(page, FINISH)
     assert (server.exit_code(), server.out) == (0, "")
     assert said_in("a.json") == saved | {e.id: guess(e, 1)}
     expect(page.locator("#outcome")).to_contain_text("are saved")
@@ -110,7 +111,7 @@ def test_the_file_keeps_its_answers_and_downloads_them(page, picks, world, cli):
     later.goto(Path("page.html").resolve().as_uri())
     showing(later, d)
     press(later, "Escape", "Tab")
-    download(later, "early.json")
+    download(later, "early.json", "Enter")
     assert said_in("early.json") == {a.id: guess(a), b.id: None, c.id: "pen"}
     press(later, "Escape", "2", "3")
     download(later, "back.json")
@@ -166,7 +167,7 @@ def test_two_tabs_of_the_file_share_their_answers(page, picks):
     press(other, "1", "1")
     expect(page.locator("#count")).to_have_text("2 of 5")
     press(page, "Escape", "Tab", "Tab")
-    download(page, "a.json")
+    download(page, "a.json", "Enter")
     assert list(said_in("a.json").values()) == [guess(picks[0]), guess(picks[1]), None, None, None]
 
 
@@ -184,9 +185,11 @@ def test_type_ahead_over_hundreds_of_classes(page, picks):
         page.keyboard.type(typed)
         expect(names.first).to_have_text(first)
         press(page, "Escape")
-    page.keyboard.type("zebra")
+    page.keyboard.type("7bakpack")  # there is no seventh guess
     press(page, "Enter")
-    expect(page.locator("#rest")).to_have_text("No such class.")
+    expect(page.locator("#search")).to_have_value("bakpack")
+    expect(page.locator("#rest")).to_contain_text("No such class.")
+    expect(names).to_have_text(["back_pack"])
     expect(page.locator("#count")).to_have_text("0 of 5")
 
 
@@ -232,7 +235,7 @@ def test_one_bit_grids(page, serve, world, served):
     expect(page.locator("#count")).to_have_text("2 of 40")
     press(page, *["Enter"] * len(grids))
     if served:
-        press(page, "Enter")
+        press(page, FINISH)
         assert server.exit_code() == 0
     else:
         download(page, "a.json")
@@ -256,7 +259,7 @@ def test_odd_names_stay_text_and_come_back_unchanged(page, serve, odd, served):
     expect(page.locator("#tiles button")).to_have_text(list(odd.values()))
     expect(page.locator("b, i, img[src=x]")).to_have_count(0)
     if served:
-        press(page, "Enter")
+        press(page, FINISH)
         assert server.exit_code() == 0
     else:
         download(page, "back.json")
@@ -289,11 +292,11 @@ def test_a_run_asks_round_after_round_in_one_tab(page, serve, world):
 
     page.goto((server := serve(*run)).url)
     expect(page.locator("#count")).to_have_text("1 of 2")
-    press(page, "2", "Enter")
+    press(page, "2", FINISH)
     expect(page.locator("header strong")).to_have_text("Round 2 of 2", timeout=60_000)
     expect(page.locator("#note")).to_contain_text("1 of 2 picks wrong")
     showing(page, dacli.open_list("run/round2/picks.json").items[0])
-    press(page, "1", "Space", "Enter")
+    press(page, "1", "Space", FINISH)
     assert server.exit_code() == 0
     assert server.out.splitlines()[-1].split()[:5] == ["2", "4", "0", "of", "1"]
     assert dacli.inspect("run/model.safetensors")["answers"] == 4
@@ -308,6 +311,6 @@ def test_the_page_asks_for_what_a_runs_csv_lacks(page, serve, cli, world):
     first, second = dacli.open_list("run/round1/picks.json").items
     page.goto((server := serve(*run)).url)
     expect(page.locator("#count")).to_have_text("0 of 1")
-    press(page, "1", "Enter")
+    press(page, "1", FINISH)
     assert server.exit_code() == 0
     assert said_in("run/round1/answers.json") == {first.id: "pen", second.id: guess(second)}

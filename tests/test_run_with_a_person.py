@@ -112,6 +112,32 @@ def test_another_rounds_file_is_refused_and_kept(run):
     assert Path("run/round2/answers.json").read_bytes() == back.read_bytes()
 
 
+def test_a_corrected_answer_is_learned_as_if_it_had_come_first(run):
+    def answer(number, names):
+        fill_csv(Path(f"run/round{number}/answers.csv"), names)
+
+    for number in (1, 2):
+        run("--export", "csv", code=4)
+        answer(number, true_names(number))
+    run()
+    right, later = dacli.load_model("run/model.safetensors"), items_in("run/round2/answers.json")
+    for names in (["pen", "_skip", "pen"], true_names(1)):
+        answer(1, names)
+        Path("run/round1/answers.json").unlink()
+        assert "has changed" in run().err
+        model = dacli.load_model("run/model.safetensors")
+        assert same_weights(model, right) == (names == true_names(1))
+        assert items_in("run/round2/answers.json") == later
+
+
+def test_the_model_in_the_folder_follows_added_rounds(run):
+    run(budget=0)
+    run("--export", "csv", code=4)
+    fill_csv(Path("run/round1/answers.csv"), true_names(1))
+    run("--export", "csv", code=4)
+    assert dacli.inspect("run/model.safetensors")["answers"] == 3
+
+
 def test_the_figures_of_a_round(own):
     how = {"source": own.source, "target": own.target, "truth": own.target}
     result = dacli.run(**how, budget=40, rounds=1, output="run")[-1]

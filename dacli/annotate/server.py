@@ -51,7 +51,7 @@ class PageServer:
         self._listener = self._listener or self._listen()
         port = self._listener.server_address[1]
         url = f"http://{_LOOPBACK}:{port}/{self.token}/"
-        log.warning("Label %d images at %s", len(session.album.picks), url)  # even with -q
+        log.warning("The labelling page is at %s", url)  # even with -q
         if is_first:
             tunnel = f"ssh -L {port}:{_LOOPBACK}:{port} {socket.gethostname()}"
             log.info("From another machine, first run `%s`.", tunnel)

@@ -70,7 +70,7 @@ class Task:
             if (answer := answers.get(key_of(pick)))
         ]
         changes = {"kind": "answers", "made_by": made_by | {"picks": self.picks.made_by}}
-        return self.picks.model_copy(update=changes | {"items": items, "origin": "the answers"})
+        return self.picks.model_copy(update=changes | {"items": items, "origin": "the list"})
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def _lines(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
         yield item
         if (now := time.monotonic()) - last > _SECONDS_PER_LINE:
             left = timedelta(seconds=round((now - start) / done * (total - done)))
-            log.info("%s: %d of %d, %s left", description, done, total, left)
+            log.info("%s: %d%%, %s left", description, 100 * done // total, left)
             last = now
 
 

@@ -87,4 +87,4 @@ def run(
         precision=precision,
     )
     emit_rounds(results, as_json)
-    log.info("The results are model.safetensors and predictions.csv in %s.", output)
+    log.info("Finished: see model.safetensors and predictions.csv in %s.", output)

@@ -12,7 +12,7 @@ from dacli.formats.tables import Entry
 
 
 class ClassIndex:
-    """Finds a class by name, forgiving only letter case, spacing and Unicode form."""
+    """Finds a class by name, forgiving only case, spaces or underscores, and Unicode form."""
 
     def __init__(self, classes: Sequence[str]) -> None:
         self.classes = classes
@@ -31,9 +31,11 @@ class ClassIndex:
         advice = f"The nearest known class is {nearest(name, self.classes)!r}."
         if name.isdecimal() != self.classes[0].isdecimal():
             advice = "Name numbers with --classes FILE for a list, or `label_names` in features."
+        if _fold(name) in ("skip", "skipped", "?", "-"):
+            advice = f"To skip an image, write {SKIP}."
         raise InputError(
             f"{where}: unknown class {name!r}. {advice}\n"
-            f"The classes: {abridged(self.classes)}. To add one, pass --new-class NAME."
+            f"The classes: {abridged(self.classes, 40)}. To add one, pass --new-class NAME."
         )
 
 
@@ -41,7 +43,7 @@ def with_new_classes(classes: Sequence[str], new: Iterable[str]) -> list[str]:
     """The classes, then those of the new ones that are not among them."""
     found = list(classes)
     for name in new:
-        if _fold(name) in ("", SKIP):
+        if name.strip().casefold() in ("", SKIP):
             raise UsageError(f"{name!r} cannot be the name of a new class.")
         if _fold(name) not in map(_fold, found):
             found.append(name.strip())
@@ -49,7 +51,7 @@ def with_new_classes(classes: Sequence[str], new: Iterable[str]) -> list[str]:
 
 
 def _fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
 
 
 def sorted_classes(names: set[str]) -> list[str]:

@@ -73,7 +73,8 @@ def instructions(format: str, output: Path, one_bit: bool) -> str:
     tasks, configuration = label_studio_files(output)
     return {
         "html": f"Open {output} in a browser, or send it on. It downloads answers.json at the end.",
-        "csv": f"In {output}, fill in each row's label with {answer}, or with {SKIP}.",
+        "csv": f"In {output}, fill in each row's label with {answer}, or with {SKIP}. "
+        "An id is the image's path in the target.",
         "label-studio": f"In a Label Studio project, paste {configuration} as the labelling "
         f"interface, and import {tasks}. After labelling, export as JSON.",
         "folders": f"Move each image in {output / UNSORTED} to the folder for {answer}, "

@@ -23,7 +23,7 @@ class Knowledge:
         self.classes = classes_with(classes, lists) if classes else []
         self._index = ClassIndex(self.classes or _classes_in(lists))
         self._answers = {item.digest or "": item for item in learned.answers}
-        self._places = dict.fromkeys(self._answers, "the model's own answers")
+        self._places = dict.fromkeys(self._answers, "the model's memory")
         self._pending: set[str] = set()
         # Pseudo-labels are guesses, so new ones replace the model's rather than add to them.
         replaced = any(listing.kind == "pseudo" for listing in lists)

@@ -84,7 +84,9 @@ class Person:
             self._ask_in_page(sheet, answers.keys() - stored.keys(), request)
             stored, answers = sheet.read(), sheet.read(returned)
         answers = rest_skipped(task.picks.items, answers)
-        return sheet.task.listed(answers) if answers and answers == stored else sheet.write(answers)
+        if answers != stored or not answers:
+            sheet.write(answers)
+        return open_list(request.folder / ANSWERS)
 
     def _is_waiting(self, task: Task, answers: Answers) -> bool:
         """Not for an image that is gone, since only a CSV file could even ask about it."""

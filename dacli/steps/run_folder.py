@@ -10,7 +10,7 @@ from dacli.errors import InputError, UsageError
 from dacli.formats.features import Features
 from dacli.formats.files import make_folder
 from dacli.formats.lists import IndexList
-from dacli.formats.manifest import NAME, RESULTS, Manifest, read_manifest
+from dacli.formats.manifest import MODEL, NAME, RESULT, RESULTS, Manifest, read_manifest
 from dacli.models.model import Model
 from dacli.recipes import choose_recipe
 from dacli.steps.inputs import Data
@@ -75,6 +75,14 @@ def open_folder(folder: Path, manifest: Manifest, earlier: Manifest | None, budg
         (folder / RESULTS).unlink(missing_ok=True)  # first, or a crash would leave it finished
     make_folder(folder)
     manifest.save(folder)
+
+
+def discard_models(folder: Path, rounds: range) -> None:
+    """What was computed from these rounds' answers, last first. Picks and answers stay."""
+    (folder / RESULTS).unlink(missing_ok=True)
+    for number in reversed(rounds):
+        for name in (RESULT, "target.h5", MODEL):
+            (folder / f"round{number}" / name).unlink(missing_ok=True)
 
 
 def _facts(manifest: Manifest, folder: Path) -> dict[str, Any]:

@@ -49,3 +49,8 @@ def in_words(result: Mapping[str, Any]) -> str:
     if "accuracy" in result:
         parts.append(f"{result['accuracy']:.1%} right")
     return ", ".join(parts)
+
+
+def page_note(last: Mapping[str, Any]) -> str:
+    hard = "These are the images that the model finds hardest, so expect many wrong guesses."
+    return f"{hard} In the last round {in_words(last)}." if "changed" in last else hard

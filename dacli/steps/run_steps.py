@@ -10,6 +10,7 @@ from dacli.formats.features import Features, read_features
 from dacli.formats.files import read_json, write_json
 from dacli.formats.lists import IndexList, Learned
 from dacli.formats.manifest import MODEL, PICKS, PREDICTIONS, RESULT, RESULTS, Manifest
+from dacli.formats.model_file import read_model_info
 from dacli.images.find import Images
 from dacli.models.model import Model, load_model
 from dacli.progress import log
@@ -18,14 +19,15 @@ from dacli.steps.adapt import adapt
 from dacli.steps.embed import embed
 from dacli.steps.eval import eval
 from dacli.steps.inputs import Data, open_list
-from dacli.steps.knowledge import classes_with
+from dacli.steps.knowledge import Knowledge, classes_with
 from dacli.steps.planning import trains_on_images
 from dacli.steps.predict import predict
 from dacli.steps.pretrain import pretrain
 from dacli.steps.pseudolabel import pseudolabel
 from dacli.steps.query import query
 from dacli.steps.run_answers import Answerer, Request
-from dacli.steps.run_results import in_words, round_changes
+from dacli.steps.run_folder import discard_models
+from dacli.steps.run_results import in_words, page_note, round_changes
 
 T = TypeVar("T")
 
@@ -48,9 +50,6 @@ class Steps:
     answerer: Answerer
 
     def run(self, model: Model | None, plan: Manifest) -> list[dict[str, Any]]:
-        if all((self.folder / name).exists() for name in (RESULTS, MODEL, PREDICTIONS)):
-            log.info("This run is finished. A larger --budget adds rounds.")
-            return read_json(self.folder / RESULTS)["rounds"]
         on_images = trains_on_images(self.recipe, self.source, self.target)
         if self.recipe.train.finetune and isinstance(self.target, Images):
             model = model or self.pretrain()  # it changes the backbone, so it comes before `embed`
@@ -70,9 +69,9 @@ class Steps:
             features = self.embed("round0", model)
         if not sizes:
             results.append(self.score("round0", "Adapted", features, {"labels": 0}))
-        for number, size in enumerate(sizes, start=1):
+        for number in range(1, len(sizes) + 1):
             stage, title = f"round{number}", f"Round {number} of {len(sizes)}"
-            picks = self.pick(stage, features, model, size)
+            picks = self.pick(stage, features, model, sizes[number - 1])
             answers = self.answerer(
                 Request(
                     picks=picks,
@@ -80,21 +79,38 @@ class Steps:
                     one_bit=self.recipe.run.one_bit,
                     new_classes=classes_with([], self.lists),
                     title=title,
-                    note=f"In the last round {in_words(results[-1])}." if number > 1 else "",
+                    note=page_note(results[-1]),
                     is_last=number == len(sizes),
                 )
             )
             self.lists.append(answers)
+            if self.was_corrected(stage, model):
+                log.info("%s has changed, so the models from it on are made again.", answers.origin)
+                discard_models(self.folder, range(number, len(sizes) + 1))
+            is_new = not (self.folder / stage / RESULT).exists()
             model = self.adapt(stage, model, epochs[number])
             before, features = features, self.embed(stage, model)
+            if is_new and (self.folder / MODEL).exists():  # from a smaller budget, and now stale
+                self.publish(model, features)
             spent = {"labels": results[-1]["labels"] + len(picks.items)}
             changes = round_changes(before, features, picks, answers)
             results.append(self.score(stage, title, features, spent | changes))
 
+        if not all((self.folder / name).exists() for name in (RESULTS, MODEL, PREDICTIONS)):
+            self.publish(model, features)
+            write_json(self.folder / RESULTS, {"rounds": results})
+        return results
+
+    def publish(self, model: Model, features: Features) -> None:
         model.save(self.folder / MODEL)
         predict(features, output=self.folder / PREDICTIONS)
-        write_json(self.folder / RESULTS, {"rounds": results})
-        return results
+
+    def was_corrected(self, stage: str, before: Model) -> bool:
+        """Whether the stage has a model that learned other answers than there are now."""
+        if not (path := self.folder / stage / MODEL).exists():
+            return False
+        now = Knowledge(self.target, before.classes, before.info.learned, self.lists).learned()
+        return now.answers != read_model_info(path).learned.answers
 
     def epochs(self, plan: Manifest) -> list[float]:
         """For the warm-up and each round. The first budget's last round finishes the schedule.

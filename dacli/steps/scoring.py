@@ -9,6 +9,7 @@ from dacli.formats.features import Features, Matrix
 from dacli.formats.lists import Learned
 from dacli.images.find import Images
 from dacli.models.model import Model, ModelLike, load_model
+from dacli.progress import log
 from dacli.steps.inputs import Data
 from dacli.training.compute import Compute
 from dacli.training.inference import apply_head, extract_features
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def backbone_features(images: Images, backbone: "Backbone", compute: Compute) -> Features:
+    log.info("Embedding %d images of %s.", len(images), images.origin)
     cache = images.pixels(backbone.info.preprocessing)
     return Features(
         origin=images.origin,

@@ -15,13 +15,17 @@ from dacli.images.previews import PORTABLE, THUMBNAIL, data_uris
 Addresses = Callable[[Sequence[Path], int], list[str]]
 """Where the page finds these images, at this size."""
 
+_NOTE = (
+    "Say what each image shows. At the end, this page downloads a file for you to send back. "
+    "You can close it at any time, and go on later in the same browser."
+)
 _SCRIPTS = ("dom", "store", "viewer", "search", "single", "grid", "review", "main")
 
 
 def standalone_page(task: Task, album: Album) -> str:
     images = data_uris([path for _, path in album.picks], PORTABLE)
     head = task.listed({}).model_dump(mode="json", exclude={"root"})
-    return render(describe(task, album, images, data_uris) | {"list": head})
+    return render(describe(task, album, images, data_uris) | {"list": head, "note": _NOTE})
 
 
 def describe(task: Task, album: Album, images: list[str], addresses: Addresses) -> dict[str, Any]:

@@ -1,5 +1,5 @@
 "use strict";
-// The scripts of this folder are joined into one. Users' text goes into the page only as text nodes.
+// This folder's scripts are joined into one. Users' text enters the page only as text nodes.
 
 const $ = (id) => document.getElementById(id);
 const task = JSON.parse($("task").textContent);

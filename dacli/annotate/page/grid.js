@@ -44,7 +44,8 @@ class Grid {
       onclick: () => this.toggle(place, "not"),
       onpointermove: () => place === this.place || this.look(place),
     };
-    const caption = element("span", { className: "caption" }, element("kbd", {}, place + 1), " ", "");
+    const key = element("kbd", {}, place + 1);
+    const caption = element("span", { className: "caption" }, key, " ", "");
     return element("div", properties, element("img", { src: image, alt: id }), caption);
   }
 

@@ -19,7 +19,9 @@ class App {
     document.addEventListener("keydown", (event) => this.press(event) && event.preventDefault());
     document.addEventListener("click", () => this.screen === this.asking && this.asking.focus());
     // The second half of a double click would land on an image that nobody has seen.
-    const once = (event) => event.detail > 1 && event.target.id !== "undo" && event.stopPropagation();
+    const once = (event) => {
+      if (event.detail > 1 && !$("undo").contains(event.target)) event.stopPropagation();
+    };
     document.addEventListener("click", once, { capture: true });
     window.onstorage = () => {
       if (task.served) return;
@@ -131,8 +133,11 @@ class App {
     const { key, target } = event;
     if (this.store.problem || this.screen.closed || event.isComposing || event.altKey) return false;
     if (event.ctrlKey || event.metaKey) {
-      if (key.toLowerCase() !== "z" || event.shiftKey) return false;
-      if (!event.repeat) this.undo();
+      const ready = this.screen === this.review && !this.store.open.length;
+      if (event.repeat || event.shiftKey) return false;
+      if (key === "Enter" && ready) this.finish();
+      else if (key.toLowerCase() === "z") this.undo();
+      else return false;
       return true;
     }
     // A focused button takes these itself, but not from a key that is still held down.

@@ -1,6 +1,9 @@
 // Every image with its answer, and the way out.
 
-const tileClass = (answer) => `tile${answer?.not ? " wrong" : answer?.label ? "" : answer ? " skipped" : ""}`;
+function tileClass(answer) {
+  if (!answer || answer.label) return "tile";
+  return answer.skipped ? "tile skipped" : "tile wrong";
+}
 
 class Review {
   id = "review";
@@ -18,14 +21,16 @@ class Review {
     $("standing").textContent = left ? `${left} still to answer` : "All answered";
     $("resume").hidden = !left;
     $("download").hidden = !left || Boolean(task.served);
-    $("finish").textContent = left ? `Skip the other ${left} and ${finish}` : `Now ${finish}`;
+    const ready = [`Now ${finish} `, element("kbd", {}, "Ctrl Enter")];
+    $("finish").replaceChildren(...(left ? [`Skip the other ${left} and ${finish}`] : ready));
     $("finish").className = left ? "" : "primary";
     $("tiles").replaceChildren(...numbers.map((number) => this.tile(number)));
     this.focus();
   }
 
   focus() {
-    $($("resume").hidden ? "finish" : "resume").focus();
+    // Never on the finish button, where one answer key too many would end the round.
+    $($("resume").hidden ? "standing" : "resume").focus();
   }
 
   tile(number) {

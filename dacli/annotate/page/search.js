@@ -24,3 +24,13 @@ function matching(names, typed) {
     .sort((first, second) => first.rank - second.rank)
     .map(({ name }) => name);
 }
+
+// After a slip: the few names that have most of the typed pairs of letters.
+function resembling(typed) {
+  const sought = wordsOf(typed).join("");
+  const pairs = [...sought.slice(1)].map((_, at) => sought.slice(at, at + 2));
+  const shared = (name) =>
+    pairs.filter((pair) => classWords.get(name).join("").includes(pair)).length;
+  const near = task.classes.filter((name) => shared(name) > 0.4 * pairs.length);
+  return near.sort((first, second) => shared(second) - shared(first)).slice(0, 3);
+}

@@ -1,6 +1,9 @@
 // One image at a time, and its class.
 
 const MOST_CHOICES = 100;
+const NO_MATCH = task.served
+  ? "No such class. To add it, stop dacli and run it again with --new-class NAME."
+  : "No such class. Skip this image, and tell whoever sent you the page.";
 
 class Single {
   id = "single";
@@ -12,7 +15,6 @@ class Single {
 
   constructor(app) {
     this.app = app;
-    $("digits").hidden = !this.digitsAnswer;
     $("search").oninput = () => this.list();
     $("skip").onclick = () => this.answer({ skipped: true });
   }
@@ -38,7 +40,7 @@ class Single {
     const ordered = [...new Set([...chances.keys(), ...task.classes])];
     const found = typed ? matching(ordered, typed) : ordered;
     const given = this.app.store.answers[this.number]?.label;
-    this.shown = found.slice(0, MOST_CHOICES);
+    this.shown = found.length ? found.slice(0, MOST_CHOICES) : resembling(typed);
     this.keyed = typed || !this.digitsAnswer ? 0 : found.length <= 9 ? found.length : chances.size;
     const rows = this.shown.map((name, place) => {
       const row = this.row(name);
@@ -50,9 +52,13 @@ class Single {
     });
     $("choices").replaceChildren(...rows);
     $("choices").scrollTop = 0;
+    $("digits").hidden = !this.keyed;
+    $("last-digit").textContent = this.keyed;
     const more = found.length - this.shown.length;
-    $("rest").textContent = more ? `Type to find ${more} more.` : found.length ? "" : "No such class.";
-    this.highlight(typed ? 0 : given ? this.shown.indexOf(given) : chances.size ? 0 : -1);
+    $("rest").textContent = !found.length ? NO_MATCH : more ? `Type to find ${more} more.` : "";
+    // Enter takes what is highlighted, so nothing is unless it was asked for or guessed.
+    const isSuggested = typed ? found.length : chances.size;
+    this.highlight(given && !typed ? this.shown.indexOf(given) : isSuggested ? 0 : -1);
   }
 
   row(name) {
@@ -96,7 +102,7 @@ class Single {
     else if (typing) return false;
     else if (key === " ") repeat || this.answer({ skipped: true });
     else if (key === "ArrowLeft" || key === "ArrowRight") this.app.move(ARROWS[key][0]);
-    else if (/^[1-9]$/.test(key) && key <= this.keyed) choose(key - 1);
+    else if (/^\d$/.test(key) && this.keyed) key <= this.keyed && choose(key - 1);
     else {
       if (key.length === 1) $("search").focus(); // so that the letter lands there
       return false;
