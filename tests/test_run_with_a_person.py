@@ -185,6 +185,7 @@ def test_a_raised_run_is_unfinished_and_can_keep_an_audit_aside(run, world, cli)
     assert "--model" in cli("query", "run/target.h5", "--audit", "--budget", 40, code=2).err
     drawn = dacli.query("run/target.h5", model="run/model.safetensors", audit=True, budget=45)
     drawn.save("run/audit.json")
+    Path("run/audit-figures.json").write_text('{"estimate": 1}')
     run("--export", "csv", budget=3, code=4)
     assert not dacli.inspect("run")["finished"]
     picked = {item["id"] for item in items_in("run/round1/picks.json")}

@@ -10,7 +10,7 @@ from dacli.images.decode import for_each_file, read_image
 
 # The longest side, in pixels.
 THUMBNAIL = 160
-PORTABLE = 1600
+PORTABLE = 1500  # so that a 12-megapixel JPEG can be decoded at half size
 FULL = 4096
 
 

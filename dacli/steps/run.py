@@ -30,6 +30,7 @@ from dacli.steps.planning import (
 from dacli.steps.pretrain import source_classes
 from dacli.steps.run_answers import Person, Truth
 from dacli.steps.run_folder import earlier_manifest, input_hashes, input_paths, open_folder
+from dacli.steps.run_rounds import run_rounds
 from dacli.steps.run_steps import Hardware, Steps
 from dacli.steps.scoring import check_fit
 from dacli.training.compute import choose_compute
@@ -138,9 +139,9 @@ def run(
     open_folder(folder, manifest, earlier, total)
     hardware = Hardware(device=device, precision=precision)
     answerer = Person(export, server, target.root, source) if truth is None else Truth(truth)
+    steps = Steps(folder, source, target, truth, known, recipe, seed, hardware)
     with server:
-        steps = Steps(folder, source, target, truth, known, recipe, seed, hardware, answerer)
-        return steps.run(model, manifest)
+        return run_rounds(steps, model, manifest, answerer)
 
 
 def _check_data(source: Data | None, target: Data, model: Model | None, recipe: Recipe) -> None:

@@ -31,7 +31,6 @@ def outcomes(picks: IndexList, answers: IndexList) -> dict[str, Outcome]:
 def round_changes(
     before: Features, after: Features, picks: IndexList, answers: IndexList
 ) -> dict[str, int]:
-    """As both fall toward zero, more answers buy less."""
     found = outcomes(picks, answers).values()
     old, new = (logits_of(each, "run").argmax(1) for each in (before, after))
     return {
@@ -52,5 +51,5 @@ def in_words(result: Mapping[str, Any]) -> str:
 
 
 def page_note(last: Mapping[str, Any]) -> str:
-    hard = "These are the images that the model finds hardest, so expect many wrong guesses."
+    hard = "The model finds these hardest, so expect wrong guesses."
     return f"{hard} In the last round {in_words(last)}." if "changed" in last else hard

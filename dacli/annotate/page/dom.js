@@ -11,6 +11,8 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+const breakable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, element("wbr", {})]);
+
 function examplesOf(name) {
   const urls = task.examples[task.classes.indexOf(name)] ?? [];
   return urls.map((src) => element("img", { loading: "lazy", src, alt: "", className: "example" }));

@@ -66,7 +66,7 @@ class Single {
       const onclick = () => this.answer({ label: name });
       const parts = [
         element("kbd", {}),
-        element("span", { className: "name" }, name),
+        element("span", { className: "name" }, ...breakable(name)),
         element("span", { className: "faint" }),
       ];
       const properties = { id: `choice${this.rows.size}`, role: "option", onclick };
