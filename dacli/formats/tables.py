@@ -48,7 +48,7 @@ def _csv_entries(lines: list[str], start: int, delimiter: str, origin: str) -> I
         raise InputError(
             f"{origin}, line {start + reader.line_num}: {error}. Check the quotes."
         ) from error
-    header = [cell.strip("'").casefold() for cell in rows[0][1]]
+    header = [cell.strip("'").casefold().replace(" ", "_") for cell in rows[0][1]]
     if header.count("id") != 1 or header.count("label") != 1:
         raise InputError(f"{origin}: the header needs exactly one `id` and one `label` column.")
     for line, cells in rows[1:]:
