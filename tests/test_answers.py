@@ -152,6 +152,7 @@ def test_answers_as_people_save_them(world, text):
     [
         (CLEAN.replace("pen\n", "pne\n"), r"line 3.*unknown class 'pne'.*'pen'"),
         (CLEAN + "images/bike/000.png,mug\n", r"line 4.*'mug'.*line 2.*'bike'"),
+        (CLEAN.replace("pen\n", "pne\n").replace(",bike", ",bik"), r"'bik'.*Also unknown: 'pne'"),
         (CLEAN + "typo.png,mug\n", r"line 4.*no such id"),
         (CLEAN + ",mug\n", r"line 4.*has no id"),
         (CLEAN + "images/pen/000.png,pen,mug\n", r"line 4.*more cells"),

@@ -25,7 +25,8 @@ class ClassIndex:
         matches = self._loose.get(_fold(name), [])
         return self._exact.get(name, matches[0] if len(matches) == 1 else None)
 
-    def number(self, name: str, where: str) -> int:
+    def number(self, name: str, where: str, among: Iterable[str] = ()) -> int:
+        """An error also names the other unknown ones `among` these, to save a try for each."""
         if (number := self.find(name)) is not None:
             return number
         advice = f"The nearest known class is {nearest(name, self.classes)!r}."
@@ -33,6 +34,9 @@ class ClassIndex:
             advice = "Name numbers with --classes FILE for a list, or `label_names` in features."
         if _fold(name) in ("skip", "skipped", "?", "-"):
             advice = f"To skip an image, write {SKIP}."
+        others = {each: None for each in among if each != name and self.find(each) is None}
+        if others:
+            advice += f" Also unknown: {abridged([*map(repr, others)])}."
         raise InputError(
             f"{where}: unknown class {name!r}. {advice}\n"
             f"The classes: {abridged(self.classes, 40)}. To add one, pass --new-class NAME."

@@ -9,6 +9,7 @@ from dacli.steps.confusions import Confusion, main_confusions
 from dacli.steps.inputs import DataLike, ListLike, Lists, open_data, open_list, open_lists
 from dacli.steps.knowledge import Knowledge, classes_with
 from dacli.steps.matching import truth_of
+from dacli.steps.predict import predict
 from dacli.steps.scoring import logits_of, memory_of, scored
 from dacli.training.compute import choose_compute
 
@@ -64,8 +65,8 @@ def eval(
     classes = classes_with(classes, lists)
     if audit is not None:
         sample = Audit.of(open_list(audit), data, classes, learned)
-        logits = logits_of(scored(data.take(sample.rows), model, compute), "eval")
-        return sample.estimate([classes[number] for number in logits.argmax(1)])
+        found = predict(data.take(sample.rows), model=model, device=device, precision=precision)
+        return sample.estimate([each.label for each in found])
 
     actual = truth_of(data, data if truth is None else open_data(truth), classes)
     known = actual >= 0

@@ -37,9 +37,9 @@ class Knowledge:
                 if listing.kind == "picks":
                     self._pending.add(digest)
                 elif listing.kind == "pseudo":
-                    self._pseudo[digest] = self._standard(item, row, where)
+                    self._pseudo[digest] = self._standard(item, row, listing)
                 else:
-                    self._add_answer(digest, self._standard(item, row, where), where)
+                    self._add_answer(digest, self._standard(item, row, listing), where)
 
     @property
     def answer_count(self) -> int:
@@ -102,11 +102,13 @@ class Knowledge:
             pseudo=[item for key, item in sorted(self._pseudo.items()) if key not in self._answers],
         )
 
-    def _standard(self, item: Item, row: int, where: str) -> Item:
+    def _standard(self, item: Item, row: int, listing: IndexList) -> Item:
         """The item with the data's id and digest, and the model's spelling of each class."""
+        where = place(item, listing)
 
         def spelt(name: str) -> str:
-            return self._index.classes[self._index.number(name, where)]
+            others = (each.label for each in listing.items if each.label)
+            return self._index.classes[self._index.number(name, where, others)]
 
         if (
             str(item.number) != item.label

@@ -40,7 +40,7 @@ def label(
     if truth is not None:
         check_output(output, inputs)
         truth = open_data(truth)
-        labelled_names(truth)
+        labelled_names(truth)  # "has no labels" says more than what would follow from it
         task = open_task(picks, features, truth, one_bit, new_classes)
         answers = task.listed(_true_answers(task, truth), truth=truth.origin)
         if output is not None:

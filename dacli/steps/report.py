@@ -1,19 +1,17 @@
 from collections import Counter
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
-import torch
 
 from dacli.annotate.task import id_of, key_of
 from dacli.errors import DacliError, InputError
-from dacli.formats.classes import ClassIndex
 from dacli.formats.features import Features
 from dacli.formats.files import StrPath, write_text
 from dacli.formats.lists import IndexList
 from dacli.formats.manifest import MODEL
 from dacli.images.previews import THUMBNAIL, data_uris
-from dacli.kernels.scores import confidence
 from dacli.models.model import Model, load_model
 from dacli.progress import log
 from dacli.reporting import THUMBNAILS_PER_ROUND, ClassRow, Pick, Report, render
@@ -24,10 +22,12 @@ from dacli.steps.confusions import main_confusions
 from dacli.steps.eval import eval
 from dacli.steps.inputs import Data, DataLike, ListLike, open_data, open_list
 from dacli.steps.knowledge import declaration
+from dacli.steps.matching import class_numbers
 from dacli.steps.outputs import check_output
+from dacli.steps.predict import predict
 from dacli.steps.run_record import Record
 from dacli.steps.run_results import Outcome, outcomes
-from dacli.steps.scoring import logits_of, scored
+from dacli.steps.scoring import scored
 from dacli.training.compute import Compute, choose_compute
 
 # The map's layout takes seconds for each thousand points.
@@ -91,10 +91,6 @@ def _audits(record: Record, pool: Features, audit: IndexList) -> dict[int, Estim
     return found | {results[-1]["labels"]: eval(pool, audit=audit)}
 
 
-def _predicted(data: Features) -> list[str]:
-    return [data.classes[number] for number in logits_of(data, "report").argmax(1)]
-
-
 def _domain(data: Features, classes: list[str]) -> Domain:
     return Domain(data.features if data.embeddings is None else data.embeddings, data.ids, classes)
 
@@ -107,7 +103,7 @@ def _target_sample(pool: Features, picked: list[str]) -> tuple[Domain, int]:
     rows = list(dict.fromkeys(rows))[:_PICK_POINTS]
     others = pool.blind_order[~np.isin(pool.blind_order, rows)][:_TARGET_POINTS]
     sample = pool.take(np.array([*rows, *others]))
-    return _domain(sample, _predicted(sample)), len(rows)
+    return _domain(sample, [each.label for each in predict(sample)]), len(rows)
 
 
 def _source_sample(
@@ -121,29 +117,26 @@ def _source_sample(
     if source is None or not (rows := [r for r in source.blind_order if source.labels[r]]):
         return None
     sample = scored(source.take(np.array(rows[:_SOURCE_POINTS])), model, compute)
-    index = ClassIndex(model.classes)
-    names = [model.classes[index.number(name or "", source.origin)] for name in sample.labels]
-    return _domain(sample, names)
+    return _domain(sample, [model.classes[k] for k in class_numbers(sample, model.classes)])
 
 
 def _class_rows(pool: Features, guesses: list[Outcome], result: dict[str, Any]) -> list[ClassRow]:
-    logits = logits_of(pool, "report")
-    numbers, width = logits.argmax(1), len(pool.classes)
-    counts = np.bincount(numbers, minlength=width)
-    sureness = np.bincount(numbers, confidence(torch.from_numpy(logits)).numpy(), width)
+    confidences: dict[str, list[float]] = {name: [] for name in pool.classes}
+    for each in predict(pool):
+        confidences[each.label].append(each.confidence)
     given, guessed = Counter(e.label for e in guesses), Counter(e.guess for e in guesses)
     wrong = Counter(each.guess for each in guesses if each.is_wrong)
     return [
         ClassRow(
             name=name,
-            predicted=int(count),
-            confidence=total / count if count else None,
+            predicted=len(found),
+            confidence=fmean(found) if found else None,
             answers=given[name],
             guessed=guessed[name],
             wrong=wrong[name],
             truth=result.get("per_class", {}).get(name),
         )
-        for name, count, total in zip(pool.classes, counts, sureness, strict=True)
+        for name, found in confidences.items()
     ]
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from dacli.annotate import label_studio
 from dacli.annotate.folders import read_folders
 from dacli.annotate.task import Answers, Task, id_of, key_of
-from dacli.errors import InputError, UsageError, abridged
-from dacli.formats.classes import ClassIndex
+from dacli.errors import InputError, UsageError
 from dacli.formats.files import STDIN, StrPath, display_name, parse_json, read_text
 from dacli.formats.lists import IndexList, Item, Learned, looks_like_json, parse_list
 from dacli.formats.rows import Rows
@@ -40,8 +39,6 @@ class Sheet:
         lists = [*self._stored(), *(self._returned(each, classes) for each in returned)]
         declared = [name for each in lists for name in each.new_classes]
         self.task = replace(self.task, picks=with_classes(self.task.picks, declared))
-        for each in lists:
-            _check_names(each, ClassIndex(self.task.picks.classes))
         merged = Knowledge(self._rows, self.task.picks.classes, Learned(), lists)
         return {item.digest or "": item for item in merged.learned().answers}
 
@@ -93,14 +90,3 @@ class Sheet:
             return next((pick for pick in picks if pick.index == answer.index), None)
         row = find_row(self._rows, answer.id, answer.digest, listing.origin) if picks else None
         return self._as_typed.get(answer.id or "") if row is None else picks[row]
-
-
-def _check_names(answers: IndexList, index: ClassIndex) -> None:
-    """All of a file's slips at once, to save the person a try for each."""
-    slips = [each for each in answers.items if each.label and index.find(each.label) is None]
-    if len(slips) > 1:
-        others = abridged([f"{each.label!r} for {each.name}" for each in slips[1:]])
-        try:
-            index.number(slips[0].label or "", place(slips[0], answers))
-        except InputError as error:
-            raise InputError(f"{error}\nAlso unknown: {others}.") from error
