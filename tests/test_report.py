@@ -72,6 +72,7 @@ def test_an_audit_gives_a_learning_curve(page, cli, own):
     for stage, labels in (("source", 0), ("round1", 3), ("round2", 6)):
         found = dacli.eval(own.target, model=f"run/{stage}/model.safetensors", audit="a.json")
         expected.append(f"{found['estimate']:.1%} at {labels} labels")
+    expect(page.locator("body")).to_contain_text("adapted with no labels")
     assert page.locator(".chart .series3 title").all_text_contents() == expected
 
 

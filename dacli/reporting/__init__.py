@@ -41,6 +41,7 @@ class Report:
     backbone: str | None
     count: int
     planned_rounds: int
+    warmed_up: bool
     results: list[dict[str, Any]]
     audits: Mapping[int, Mapping[str, Any]]
     """Of one sample, by the labels that each model had."""

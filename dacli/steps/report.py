@@ -66,6 +66,7 @@ def report(
         backbone=model.info.backbone.name if model.info.backbone else None,
         count=len(pool),
         planned_rounds=len(record.manifest.round_sizes),
+        warmed_up=(record.folder / "round0").exists(),
         results=results,
         audits={} if audit is None else _audits(record, pool, open_list(audit)),
         classes=_class_rows(pool, guesses, results[-1]),
