@@ -16,24 +16,14 @@ from contextlib import chdir
 from itertools import permutations, product
 from pathlib import Path
 
+import frozen
 import numpy as np
 import scenarios
+from frozen import BACKBONES
 from printing import header, row
 
 import dacli
 
-BACKBONES = {
-    "ResNet-34": "resnet34.tv_in1k",
-    "ResNet-50": "resnet50.tv_in1k",
-    "DINOv2-S": "vit_small_patch14_dinov2.lvd142m",
-}
-DOMAINS = {
-    "A": "office31/amazon",
-    "D": "office31/dslr",
-    "W": "office31/webcam",
-    "P": "pacs/photo",
-    "S": "pacs/sketch",
-}
 SIX = ["".join(pair) for pair in permutations("ADW", 2)]
 ROWS = [
     *(("ResNet-34", [pair], budget) for budget in ("31", "93") for pair in ("WA", "DA")),
@@ -60,10 +50,7 @@ class Bench:
         self.data, self.out, self.seeds = data, out.resolve(), seeds
 
     def features(self, backbone: str, domain: str) -> Path:
-        path = self.out / f"{backbone}-{Path(DOMAINS[domain]).name}.h5"
-        if not path.exists():
-            dacli.embed(self.data / DOMAINS[domain], backbone=BACKBONES[backbone], output=path)
-        return path
+        return frozen.features(self.data, self.out, backbone, domain)
 
     def curves(
         self, backbone: str, pair: str, scenario: Callable, budget: str, **flags: object
@@ -165,7 +152,6 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
     arguments = parser.parse_args()
-    arguments.out.mkdir(parents=True, exist_ok=True)
     bench = Bench(arguments.data, arguments.out, arguments.seeds)
     for table in arguments.tables:
         getattr(bench, table)()

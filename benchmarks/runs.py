@@ -27,10 +27,19 @@ def content(data: str, home: Path, initial: str) -> str:
 
 
 def last_metrics(
-    out: Path, data: str, home: Path, task: str, recipe: Recipe, budget: str, seed: int, **hardware
+    out: Path,
+    data: str,
+    home: Path,
+    task: str,
+    recipe: Recipe,
+    budget: str,
+    seed: int,
+    labels: Path | None = None,
+    **hardware,
 ) -> dict[str, Any]:
     """Of the model at the end of the run, which starts or continues now unless it has finished."""
     domains = [content(data, home, initial) for initial in task]
+    domains += [labels.read_text()] if labels else []
     name = _name(recipe.name, domains, recipe.flat(), budget, **hardware)
     folder = out / data / task / name / f"seed{seed}"
     if not (folder / "results.json").exists():
@@ -40,6 +49,7 @@ def last_metrics(
             source, target = (_features(out / data, d, recipe, hardware) for d in (source, target))
         model = _source_model(out / data, source, recipe, seed, hardware)
         inputs = {"source": source, "target": target, "truth": truth, "model": model}
+        inputs["labels"] = [dacli.open_list(labels, root=home)] if labels else []
         dacli.run(**inputs, recipe=recipe, budget=budget, seed=seed, output=folder, **hardware)
     for path in [*folder.glob("*/*.h5"), *folder.glob("*/*.safetensors")]:
         path.unlink()  # gigabytes for each run. The last model stays

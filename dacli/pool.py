@@ -1,9 +1,11 @@
 """All that a strategy or a labeller may see of the target. It has no field for the truth."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from torch import Tensor
+import torch
+from torch import Generator, Tensor
 
 from dacli.models.head import Head
 
@@ -12,6 +14,7 @@ class Source(NamedTuple):
     """The labelled rows of the source."""
 
     features: Tensor
+    embeddings: Tensor
     labels: Tensor
 
 
@@ -34,17 +37,38 @@ class Pool:
     candidates: Tensor
     """True where a row may be chosen: not asked, and not a copy of another candidate."""
     head: Head | None = None
+    """The model's, if one was given."""
+    terms: Mapping[str, Tensor] = field(default_factory=dict)
+    """What the loss terms that trained the model keep, on the CPU."""
     source: Source | None = None
-    """These two are there for the methods that need "model" and "source"."""
+    """For the methods that need "source"."""
 
     @property
     def class_count(self) -> int:
         return self.logits.shape[1]
 
+    @property
+    def variance(self) -> float:
+        """Of the embeddings, summed over their coordinates."""
+        return self.embeddings.var(0, correction=0).sum().item()
+
     def ranking(self, score: Tensor) -> Tensor:
         """The candidates, from the highest score down."""
-        order = score.argsort(descending=True, stable=True)
+        order = score.argsort(descending=True, stable=True).cpu()
         return order[self.candidates[order]]
+
+    def best(self, score: Tensor, budget: int) -> "Picks":
+        """The candidates with the highest scores."""
+        rows = self.ranking(score)[:budget]
+        return Picks(rows, score[rows])
+
+    def draw_from_best(
+        self, score: Tensor, budget: int, among: int, generator: Generator
+    ) -> "Picks":
+        """A uniform draw from the `among` best candidates."""
+        best = self.ranking(score)[: max(among, budget)]
+        rows = best[torch.randperm(len(best), generator=generator)[:budget].sort().values]
+        return Picks(rows, score[rows])
 
 
 class Picks(NamedTuple):

@@ -139,8 +139,7 @@ def test_the_recipe_example():
 
 
 def test_every_method_recipe_and_setting_is_documented():
-    settings = [
-        f"{t}.{key}" for t in TABLES.keys() - METHODS.keys() for key in TABLES[t].model_fields
-    ]
-    for name, words in (("methods", METHODS), ("recipes", [*recipes.SHIPPED, *settings])):
+    settings = [f"{name}.{key}" for name, table in TABLES.items() for key in table.model_fields]
+    methods = [method.name for method in METHODS]
+    for name, words in (("methods", methods), ("recipes", [*recipes.SHIPPED, *settings])):
         assert [word for word in words if f"`{word}`" not in page(f"docs/{name}.md")] == []

@@ -5,7 +5,7 @@ import oracles
 import pytest
 import torch
 
-from dacli.catalogue import METHODS
+from dacli.catalogue import find_method
 from dacli.models.head import Head
 from dacli.recipes.schema import HeadSettings, TrainSettings
 from dacli.training.network import Output
@@ -35,7 +35,8 @@ def papers_loss(name, weights, last_layer):
 def our_loss(name):
     head = Head(6, 3, HeadSettings(bottleneck=4)).double()
     head.load_state_dict({key: torch.tensor(values) for key, values in WEIGHTS.items()})
-    objective = METHODS[name].load()(METHODS[name].options(), TrainSettings())
+    method = find_method(name, "objective")
+    objective = method.load()(method.options(), TrainSettings())
     outputs = {}
     for stream in STREAMS:
         embeddings = head.embed(torch.tensor(FEATURES[stream]))

@@ -104,7 +104,7 @@ def test_the_top_up_takes_the_lowest_rav_until_classes_match(own, largest):
         UNLABELLED: Examples(FeatureInputs(target), np.arange(200), np.full(200, -1)),
     }
     network = Network(head, None, model.recipe.train, choose_compute("cpu"))
-    found = TopUp(0.999).start_epoch(Survey(examples, network), head)
+    found = TopUp(0.999).start_epoch(Survey(examples, network), head)[LABELLED]
 
     logits = head(torch.tensor(target))
     again = reconstructed_logits(logits, torch.tensor(source).view(30, 4, -1).mean(0), head)

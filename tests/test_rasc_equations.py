@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from dacli.catalogue import METHODS
+from dacli.catalogue import find_method
 from dacli.models.head import Head
 from dacli.recipes.schema import HeadSettings, TrainSettings
 from dacli.training.compute import choose_compute
@@ -80,11 +80,12 @@ def our_loss(name, options, streams, banks=BANKS, weights=WEIGHTS):
     head = Head(4, 3, HeadSettings(bottleneck=8, norm="batch")).double()
     head.load_state_dict({key: torch.tensor(each) for key, each in weights.items()}, strict=False)
     train, cpu = TrainSettings(smoothing=0), choose_compute("cpu")
-    objective = METHODS[name].load()(METHODS[name].options(**options), train)
-    objective.restore(saved_state(banks), cpu.device)
+    method = find_method(name, "objective")
+    objective = method.load()(method.options(**options), train)
+    objective.restore(head, saved_state(banks), cpu.device)
     views = [view for view in INPUTS if view in objective.streams and view.rows in streams]
     batches = {v: (torch.tensor(INPUTS[v]), torch.tensor(LABELS[v.rows])) for v in views}
-    outputs = dict(Network(head, None, train, cpu).forward(batches, objective.passes))
+    outputs = dict(Network(head, None, train, cpu).forward(batches, objective.groups))
     for stream in KEYS.keys() & streams:
         outputs[stream.key] = Output(torch.tensor(KEYS[stream]), None, torch.tensor(LABELS[stream]))
     terms = [term for term in objective.terms.values() if term.streams & outputs.keys()]

@@ -7,7 +7,7 @@ import torch
 from samples import answers, listing, rows, scored_blobs, write_features
 
 import dacli
-from dacli.catalogue import METHODS, methods_of
+from dacli.catalogue import find_method, methods_of
 
 every_strategy = pytest.mark.parametrize("name", [method.name for method in methods_of("strategy")])
 POINTS, LOGITS = scored_blobs(40, 0)
@@ -25,7 +25,7 @@ AWKWARD = {
 
 def ask(path, name, **keywords):
     """A strategy that needs a model gets one that reads the file's logits out of its features."""
-    if "model" not in METHODS[name].needs:
+    if not {"model", "source"} & {*find_method(name, "strategy").needs}:
         return dacli.query(path, strategy=name, **keywords)
     data = dacli.open_data(path)
     data.features = np.hstack([data.features, data.logits - data.logits.min()])

@@ -1,3 +1,4 @@
+import textwrap
 from typing import Annotated, Any
 
 import dacli
@@ -11,7 +12,7 @@ from dacli.cli.console import (
 
 
 def methods(
-    name: Annotated[str | None, o.argument("NAME", "A method or a recipe.")] = None,
+    name: Annotated[str | None, o.argument("NAME", "A method, a recipe, or module:name.")] = None,
     as_json: o.Json = False,
 ) -> None:
     """List the methods and recipes, or describe one.
@@ -36,6 +37,10 @@ def _describe(entry: dict[str, Any]) -> None:
     name = entry["name"]
     emit(f"{name} ({entry['kind']}): {entry['summary']}.\n")
     emit_table([[key, brief(entry[key])] for key in ("paper", "needs") if entry.get(key)])
+    if departures := entry.get("departures"):
+        emit("Departures from the paper:\n")
+        for each in departures:
+            emit(textwrap.fill(each, 80, initial_indent="  - ", subsequent_indent="    ") + "\n")
     rows = [[f"  {key}={_setting(value)}", ""] for key, value in entry.get("settings", {}).items()]
     rows += [
         [f"  {name}.{key}={_setting(option['default'])}", option["description"]]
@@ -43,9 +48,9 @@ def _describe(entry: dict[str, Any]) -> None:
     ]
     emit("For --set:\n" if rows else "It has no options.\n")
     emit_table(rows)
-    if "recipe" in entry:
+    for namesake in filter(None, map(entry.get, ["objective", "recipe"])):
         emit("\n")
-        _describe(entry["recipe"])
+        _describe(namesake)
 
 
 def _setting(value: object) -> str:

@@ -2,14 +2,22 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import embedding_bag, normalize
 
 
-def cluster_sums(points: Tensor, assignment: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The sum (count x d) and the size (count) of each cluster."""
-    # A product, because index_add_ sums in an arbitrary order on a GPU.
-    members = (assignment == torch.arange(count, device=points.device)[:, None]).to(points.dtype)
-    return members @ points, members.sum(1)
+def cluster_sums(
+    points: Tensor, assignment: Tensor, count: int, weights: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """The weighted sum (count x d) and the total weight (count) of each cluster."""
+    # In bags, because index_add_ sums in an arbitrary order on a GPU.
+    clusters, rows = assignment.sort(stable=True)
+    starts = torch.searchsorted(clusters, torch.arange(count, device=points.device))
+    weights = None if weights is None else weights[rows]
+    sums, sizes = (
+        embedding_bag(rows, each, starts, mode="sum", per_sample_weights=weights)
+        for each in (points, points.new_ones(len(points), 1))
+    )
+    return sums, sizes[:, 0]
 
 
 def class_means(points: Tensor, labels: Tensor, count: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""Greedy weighted coverage."""
+"""Weighted coverage."""
 
 from collections.abc import Callable
 
@@ -36,6 +36,28 @@ def greedy_cover(
             covered = covered.maximum(affinity(best[None])[0])
             fresh[:] = False
     return picks, gains
+
+
+def move_to_medoids(
+    table: Tensor, picks: Tensor, covered: Tensor, weights: Tensor, sweeps: int
+) -> Tensor:
+    """Move each pick to the point that best covers its cluster, until none moves.
+
+    `table` has the candidates' affinities to the points, and the points are its first rows.
+    """
+    picks = picks.clone()
+    for _ in range(sweeps):
+        before = picks.clone()
+        best, owners = table[picks].max(0)
+        owners = owners.where(best > covered, -1).cpu()
+        for number in owners[owners >= 0].unique().tolist():
+            members = (owners == number).nonzero()[:, 0]
+            rivals = torch.cat([picks[number, None], members[~torch.isin(members, picks)]])
+            reach = table[rivals[:, None], members].maximum(covered[members])
+            picks[number] = rivals[int((reach @ weights[members]).argmax())]
+        if torch.equal(picks, before):
+            break
+    return picks
 
 
 def best_affinity(affinity: Callable[[Tensor], Tensor], rows: Tensor, floor: Tensor) -> Tensor:

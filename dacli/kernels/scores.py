@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 _TILE_ROWS = 16384
 
@@ -24,12 +25,30 @@ def confidence(logits: Tensor) -> Tensor:
     return logits.softmax(1).amax(1)
 
 
+def free_energy(logits: Tensor) -> Tensor:
+    """-log sum_k exp(l_k), for each row."""
+    return -logits.logsumexp(1)
+
+
+def margin_loss(logits: Tensor, labels: Tensor, margin: float) -> Tensor:
+    """SDM's sum over k != y of max(0, margin - m_y + m_k) / K, minus m_y, with m = l / |l|."""
+    unit = normalize(logits)
+    own = unit.gather(1, labels[:, None])
+    return (margin - own + unit).relu().scatter(1, labels[:, None], 0).mean(1) - own[:, 0]
+
+
 def log_odds(logits: Tensor) -> Tensor:
     """log(p / (1 - p)), n x K. It ranks as p does, and goes on where p and log p round off."""
     best = logits.argmax(1, keepdim=True)
     log_rest = (-logits.softmax(1)).log1p() + logits.logsumexp(1, keepdim=True)
     runners_up = logits.scatter(1, best, -torch.inf).logsumexp(1, keepdim=True)
     return logits - log_rest.scatter(1, best, runners_up)
+
+
+def top_marks(values: Tensor, count: int) -> Tensor:
+    """1 at each row's `count` largest entries, but at no more than half: all would say nothing."""
+    places = values.topk(min(count, (values.shape[1] + 1) // 2)).indices
+    return torch.zeros_like(values).scatter_(1, places, 1)
 
 
 def in_float64(score: Callable[[Tensor], Tensor], logits: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ Departures from the paper:
 import torch
 from torch.nn.functional import normalize
 
-from dacli.catalogue import CcOptions
+from dacli.catalogue.labelers import CcOptions
 from dacli.kernels.clusters import cosine_kmeans, gaussian_logits
 from dacli.kernels.neighbours import neighbourhood_sizes
 from dacli.kernels.scores import in_float64, log_odds

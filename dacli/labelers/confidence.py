@@ -1,6 +1,6 @@
 """Confidence-based pseudo-labels: the baseline that EFTL calls CBPL."""
 
-from dacli.catalogue import ConfidenceOptions
+from dacli.catalogue.labelers import ConfidenceOptions
 from dacli.kernels import scores
 from dacli.pool import Pool, PseudoLabels
 

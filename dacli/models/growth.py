@@ -24,6 +24,7 @@ def grown(model: Model, classes: list[str]) -> Model:
         return tensor
 
     # What loss terms keep may have a row for each class, and they can build it again.
-    kept = {name: each for name, each in model.tensors.items() if not name.startswith("terms.")}
+    dropped = "terms.", "momentum.terms."
+    kept = {name: each for name, each in model.tensors.items() if not name.startswith(dropped)}
     tensors = {name: extended(name, each) for name, each in kept.items()}
     return Model(model.info.model_copy(update={"classes": classes}), tensors, model.origin)

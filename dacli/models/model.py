@@ -1,5 +1,6 @@
 """A model: its description and its tensors, as one safetensors file holds them."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,6 +54,10 @@ class Model:
         except RuntimeError as error:
             raise InputError(f"{self.origin}: its head does not fit its description.") from error
         return head.eval()
+
+    @cached_property
+    def head_fingerprint(self) -> str:
+        return hashlib.sha256(save(self.part("head"))).hexdigest()[:16]
 
     def summary(self, prefix: str = "") -> Summary | None:
         tensors = self.part(f"{prefix}summary")

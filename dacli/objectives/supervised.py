@@ -1,37 +1,46 @@
 """Learning from whatever a person has said: the baseline that EFTL calls S+T."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from dacli.catalogue import Settings
+from dacli.catalogue.method import Settings
 from dacli.models.head import Head
 from dacli.recipes.schema import TrainSettings
-from dacli.training.network import Outputs
+from dacli.training.network import Output, Outputs
 from dacli.training.streams import LABELLED, REFUSED, SOURCE
 from dacli.training.terms import Objective, Term
 
 
 class CrossEntropy(Term):
-    """One mean over the source and the labelled target, or the sum of a mean `by_domain`.
+    """One mean over the source and the labelled target. Only source labels are smoothed.
 
-    Only source labels are smoothed.
+    With a `source_weight`, it is that times the source's mean, plus the target's.
     """
 
     streams = frozenset({SOURCE, LABELLED})
 
-    def __init__(self, smoothing: float, by_domain: bool = False) -> None:
+    def __init__(self, smoothing: float, source_weight: float | None = None) -> None:
         super().__init__()
-        self.smoothing = {SOURCE: smoothing, LABELLED: 0.0}
-        self.by_domain = by_domain
+        self.smoothing, self.source_weight = smoothing, source_weight
+
+    def source_targets(self, source: Output) -> Tensor:
+        return source.labels
 
     def forward(self, outputs: Outputs, head: Head) -> Tensor | float:
-        losses = [
-            cross_entropy(output.logits, output.labels, reduction="none", label_smoothing=smoothing)
-            for stream, smoothing in self.smoothing.items()
-            if (output := outputs.get(stream))
-        ]
-        return sum(each.mean() for each in losses) if self.by_domain else torch.cat(losses).mean()
+        each_row, losses = partial(cross_entropy, reduction="none"), []
+        if source := outputs.get(SOURCE):
+            loss = each_row(
+                source.logits, self.source_targets(source), label_smoothing=self.smoothing
+            )
+            losses.append(loss if self.source_weight is None else self.source_weight * loss)
+        if target := outputs.get(LABELLED):
+            losses.append(each_row(target.logits, target.labels))
+        if self.source_weight is None:
+            return torch.cat(losses).mean()
+        return sum(each.mean() for each in losses)
 
 
 class NegativeLearning(Term):

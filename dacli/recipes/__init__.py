@@ -1,13 +1,15 @@
 """Recipes: finding them, and changing them with flags and `--set`."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from dacli.catalogue import METHODS, Kind
+from dacli.catalogue import METHODS, methods_named
+from dacli.catalogue.method import Kind, Method
+from dacli.catalogue.own import is_own
 from dacli.errors import InputError, UsageError, first_problem, nearest
 from dacli.formats.files import StrPath, read_text
 from dacli.progress import log
@@ -51,7 +53,7 @@ def choose_recipe(
     if given is not None or stored is None:
         return load_recipe("default" if given is None else given)
     try:
-        return _validated(stored)
+        return _validated(stored, allowed=())
     except UsageError as error:
         raise InputError(
             f"{origin}: its recipe is damaged or from a newer dacli: {error}"
@@ -69,21 +71,27 @@ def customise(
     given = {key: str(value) for key, value in flags.items() if value is not None}
     recipe = _changed(recipe, {key: value for key, value in settings.items() if "." in key} | given)
     _warn_of_idle_options(recipe, settings)
-    in_use = [recipe.method(each).name for each in ([kind] if kind else METHOD_KEYS)]
+    in_use = [method for method in recipe.methods() if kind in (None, method.kind)]
     bare = {_qualified(key, in_use): value for key, value in settings.items() if "." not in key}
     return _changed(recipe, bare)
 
 
+def _keys_of(methods: Iterable[Method]) -> list[str]:
+    return sorted({f"{each.name}.{key}" for each in methods for key in each.options.model_fields})
+
+
 def _warn_of_idle_options(recipe: Recipe, settings: Changes) -> None:
     """An ablation that names the wrong method would otherwise pass for a result."""
-    for key in settings:
-        method = METHODS.get(key.partition(".")[0])
-        if method and "." in key and method != (used := recipe.method(method.kind)):
-            log.warning("%s has no effect while the %s is %s.", key, used.kind, used.name)
+    kinds = {key: method.kind for method in METHODS for key in _keys_of([method])}
+    for key in sorted(settings.keys() - _keys_of(recipe.methods())):
+        if kind := kinds.get(key):
+            log.warning("%s has no effect while the %s is %s.", key, kind, recipe.name_of(kind))
+        elif is_own(table := key.rpartition(".")[0]):
+            log.warning("%s has no effect while %s is not in use.", key, table)
 
 
-def _qualified(key: str, in_use: Sequence[str]) -> str:
-    owners = [f"{name}.{key}" for name in in_use if key in TABLES[name].model_fields]
+def _qualified(key: str, in_use: Iterable[Method]) -> str:
+    owners = [dotted for dotted in _keys_of(in_use) if dotted.endswith(f".{key}")]
     if len(owners) > 1:
         raise UsageError(f"The setting {key!r} is ambiguous. Say {' or '.join(owners)}.")
     return owners[0] if owners else key
@@ -91,27 +99,29 @@ def _qualified(key: str, in_use: Sequence[str]) -> str:
 
 def _changed(recipe: Recipe, changes: Changes) -> Recipe:
     known = [f"{name}.{key}" for name, table in TABLES.items() for key in table.model_fields]
+    known += _keys_of([*METHODS, *recipe.methods()])
     content = recipe.to_dict()
     for dotted, value in changes.items():
-        if dotted not in known:
+        table, _, key = dotted.rpartition(".")
+        if dotted not in known and not is_own(table):
             same_key = [name for name in known if name.endswith(f".{dotted}")]
             guess = " or ".join(same_key) or nearest(dotted, known)
             raise UsageError(f"Unknown setting {dotted!r}. Did you mean {guess}?")
-        table, key = dotted.split(".")
-        (content["options"] if table in METHODS else content).setdefault(table, {})[key] = value
-    return _validated(content)
+        (content if table in TABLES else content["options"]).setdefault(table, {})[key] = value
+    named = [str(changes.get(".".join(key))) for key in METHOD_KEYS.values()]
+    return _validated(content, allowed=[*named, *(method.name for method in recipe.methods())])
 
 
-def _validated(content: Mapping[str, Any]) -> Recipe:
+def _validated(content: Mapping[str, Any], allowed: Iterable[str]) -> Recipe:
     table = ""
     try:
-        recipe = Recipe.model_validate(content)
-        for kind in METHOD_KEYS:
-            recipe.method(kind)
-        options = {}
-        for name in sorted(recipe.options.keys() & METHODS.keys()):
-            table = f"{name}."
-            options[name] = recipe.options_of(name).model_dump(exclude_unset=True)
+        recipe = Recipe.model_validate(content).allowing(allowed)
+        options = dict(sorted(recipe.options.items()))
+        for method in [*recipe.methods(), *(m for name in options for m in methods_named(name))]:
+            table = f"{method.name}."
+            sparse = not is_own(method.name)  # a user's defaults may change, so they are stored
+            if given := recipe.options_of(method).model_dump(exclude_unset=sparse, mode="json"):
+                options[method.name] = options.get(method.name, {}) | given
     except ValidationError as error:
         raise UsageError(f"Bad setting {table}{first_problem(error)}.") from error
     return recipe.model_copy(update={"options": options})

@@ -1,12 +1,15 @@
 """The settings of all steps, and their limits."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, PrivateAttr, field_validator
 
-from dacli.catalogue import METHODS, Kind, Method, Settings, find_method
+from dacli.catalogue import find_method, methods_named
+from dacli.catalogue.method import Kind, Method, Settings
+from dacli.catalogue.own import is_own, own_method
+from dacli.errors import UsageError
 
 
 class BackboneSettings(Settings):
@@ -106,13 +109,40 @@ class Recipe(Settings):
     run: RunSettings = RunSettings()
     options: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """By method. In TOML, each method has a table of its own name."""
+    _allowed: frozenset[str] = PrivateAttr(frozenset())
+    """The own methods that the user has named. Those that only a file remembers never run."""
+
+    def allowing(self, names: Iterable[str]) -> "Recipe":
+        recipe = self.model_copy()
+        recipe._allowed = self._allowed.union(filter(is_own, names))
+        return recipe
+
+    def name_of(self, kind: Kind) -> str:
+        table, key = METHOD_KEYS[kind]
+        return getattr(getattr(self, table), key)
 
     def method(self, kind: Kind) -> Method:
-        table, key = METHOD_KEYS[kind]
-        return find_method(getattr(getattr(self, table), key), kind)
+        if not is_own(name := self.name_of(kind)):
+            return find_method(name, kind)
+        if name not in self._allowed:
+            raise UsageError(
+                f"The recipe of this model or feature file has the {kind} {name!r}, and dacli runs "
+                f"no code on a file's word.\nName it, or another, with --{METHOD_KEYS[kind][1]}."
+            )
+        return own_method(name, kind)
 
-    def options_of(self, name: str) -> Settings:
-        return METHODS[name].options.model_validate(self.options.get(name, {}))
+    def methods(self) -> list[Method]:
+        """Those in use, unless they may not run."""
+        names = {kind: self.name_of(kind) for kind in METHOD_KEYS}
+        return [self.method(k) for k, n in names.items() if not is_own(n) or n in self._allowed]
+
+    def options_of(self, method: Method) -> Settings:
+        """A strategy and an objective of one name share a table, and each takes its keys."""
+        namesakes = methods_named(method.name)
+        others = {key for each in namesakes for key in each.options.model_fields}
+        others -= method.options.model_fields.keys()
+        given = self.options.get(method.name, {})
+        return method.options.model_validate({k: v for k, v in given.items() if k not in others})
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -120,8 +150,11 @@ class Recipe(Settings):
     def flat(self) -> dict[str, Any]:
         """Every setting in force by `table.key`, with the options of the methods in use."""
         tables = self.model_dump(mode="json", exclude={"name", "summary", "options"})
-        for method in map(self.method, METHOD_KEYS):
-            tables[method.name] = self.options_of(method.name).model_dump()
+        for kind in METHOD_KEYS:
+            if is_own(name := self.name_of(kind)):  # only its code knows its defaults
+                tables[name] = self.options.get(name, {})
+            else:
+                tables.setdefault(name, {}).update(self.options_of(self.method(kind)).model_dump())
         return flatten(tables)
 
 
@@ -139,4 +172,4 @@ TABLES: dict[str, type[Settings]] = {
     name: type(field.default)
     for name, field in Recipe.model_fields.items()
     if isinstance(field.default, Settings)
-} | {name: method.options for name, method in METHODS.items()}
+}

@@ -1,6 +1,8 @@
 from typing import Any
 
-from dacli.catalogue import METHODS, Kind, Method, methods_of
+from dacli.catalogue import METHODS, methods_named, methods_of
+from dacli.catalogue.method import Kind, Method
+from dacli.catalogue.own import is_own, own_method
 from dacli.errors import UsageError, nearest
 from dacli.recipes import SHIPPED, load_recipe
 
@@ -14,17 +16,18 @@ _GROUPS: dict[str, Kind] = {
 def methods(name: str | None = None) -> dict[str, Any]:
     """The catalogue of methods and recipes, or the entry of this name.
 
-    A method that shares its name with a recipe has that under `recipe`.
+    Where a name is shared, the first entry has the others under `objective` and `recipe`.
     """
     if name is None:
         groups = {group: [*map(_method, methods_of(kind))] for group, kind in _GROUPS.items()}
         return groups | {"recipes": [*map(_recipe, SHIPPED)]}
-    if name in METHODS:
-        return _method(METHODS[name]) | ({"recipe": _recipe(name)} if name in SHIPPED else {})
-    if name in SHIPPED:
-        return _recipe(name)
-    guess = nearest(name, [*METHODS, *SHIPPED])
-    raise UsageError(f"There is no method or recipe {name!r}. Did you mean {guess}?")
+    if is_own(name):
+        return _method(own_method(name, "strategy")) | {"kind": "own", "needs": []}
+    entries = [*map(_method, methods_named(name)), *([_recipe(name)] if name in SHIPPED else [])]
+    if not entries:
+        guess = nearest(name, [*(method.name for method in METHODS), *SHIPPED])
+        raise UsageError(f"There is no method or recipe {name!r}. Did you mean {guess}?")
+    return entries[0] | {entry["kind"]: entry for entry in entries[1:]}
 
 
 def _method(method: Method) -> dict[str, Any]:
@@ -34,6 +37,7 @@ def _method(method: Method) -> dict[str, Any]:
         "summary": method.summary,
         "needs": list(method.needs),
         "paper": method.paper,
+        "departures": [] if is_own(method.name) else method.departures(),
         "options": {
             key: {"default": field.default, "description": field.description}
             for key, field in method.options.model_fields.items()

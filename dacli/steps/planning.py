@@ -1,6 +1,6 @@
 """Which recipe a training step follows, and whether it can work on this data."""
 
-from dacli.errors import UsageError
+from dacli.errors import DacliError, UsageError
 from dacli.formats.features import Features
 from dacli.models.model import Model
 from dacli.progress import log
@@ -61,7 +61,10 @@ def check_strategy(recipe: Recipe, **given: object) -> None:
 
 def sgd_objective(recipe: Recipe) -> Objective:
     method = recipe.method("objective")
-    return method.load()(recipe.options_of(method.name), recipe.train)
+    objective = method.load()(recipe.options_of(method), recipe.train)
+    if not isinstance(objective, Objective):
+        raise DacliError(f"{method.name} must return an Objective.")
+    return objective
 
 
 def _augments(recipe: Recipe) -> bool:

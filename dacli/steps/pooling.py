@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from dacli.errors import InputError
 from dacli.formats.features import Features
 from dacli.formats.lists import IndexList, Item, Kind
 from dacli.formats.rows import Indices, Rows
@@ -11,7 +12,7 @@ from dacli.models.model import Model
 from dacli.pool import Pool, Source
 from dacli.steps.inputs import Data
 from dacli.steps.matching import class_numbers
-from dacli.steps.scoring import features_for
+from dacli.steps.scoring import check_fit, scored
 from dacli.training.compute import Compute
 
 
@@ -40,11 +41,28 @@ def make_pool(
     )
 
 
-def labelled_source(source: Data, model: Model, compute: Compute) -> Source:
-    labels = class_numbers(source, model.classes)
+def labelled_source(
+    source: Data, target: Features, model: Model | None, compute: Compute
+) -> Source:
+    """As the model sees it. With no model, both domains must have been embedded alike."""
+    source = scored(source, model, compute)
+    check_fit(source, target.backbone, target.features.shape[1], target.origin)
+    if target.embeddings is None:
+        embeddings = source.features
+    elif (
+        source.embeddings is not None
+        and source.embeddings.shape[1] == target.embeddings.shape[1]
+        and source.made_by.get("head") == target.made_by.get("head")
+    ):
+        embeddings = source.embeddings
+    else:
+        raise InputError(
+            f"{source.origin} and {target.origin} are not from one model. Pass --model."
+        )
+    labels = class_numbers(source, target.classes)
     rows = source.blind_order[labels[source.blind_order] >= 0]
-    features = features_for(model, source, compute).features
-    return Source(*(compute.put(torch.from_numpy(each[rows])) for each in (features, labels)))
+    arrays = source.features, embeddings, labels
+    return Source(*(compute.put(torch.from_numpy(each[rows])) for each in arrays))
 
 
 def item_for(data: Features, row: int, score: float | None) -> Item:

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from dacli.catalogue import Settings
+from dacli.catalogue.method import Settings
 from dacli.errors import InputError
 from dacli.formats.backbone import BackboneInfo
 from dacli.formats.features import Features, Matrix
@@ -91,8 +91,9 @@ def pretrain(
         per_epoch = math.ceil(len(examples) / recipe.pretrain.batch)
         learner = Network(head, network, recipe.train, compute)
         objective = supervised(Settings(), recipe.train)
-        trainer = Trainer(learner, objective, {SOURCE: examples}, lambda _: feeds, seed)
-        trainer.train(range(math.ceil(recipe.pretrain.epochs * per_epoch)), per_epoch, saved={})
+        epochs = recipe.pretrain.epochs
+        trainer = Trainer(learner, objective, {SOURCE: examples}, lambda _: feeds, seed, epochs)
+        trainer.train(range(math.ceil(epochs * per_epoch)), per_epoch, saved={})
         after, tensors = learner.result(before)
         model = Model(info.model_copy(update={"backbone": after}), tensors)
     if output is not None:

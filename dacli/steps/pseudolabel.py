@@ -1,7 +1,11 @@
+import torch
+
+from dacli.catalogue.method import Method
+from dacli.errors import DacliError
 from dacli.formats.files import StrPath
 from dacli.formats.lists import IndexList
 from dacli.models.model import ModelLike
-from dacli.pool import PseudoLabels
+from dacli.pool import Pool, PseudoLabels
 from dacli.recipes import Changes, RecipeLike, choose_recipe, customise
 from dacli.steps.inputs import DataLike, Lists, open_data, open_lists
 from dacli.steps.knowledge import Knowledge
@@ -31,12 +35,12 @@ def pseudolabel(
     base = choose_recipe(recipe, data.recipe, data.origin)
     recipe = customise(base, {"pseudolabel.method": method}, settings, "labeler")
     labeler = recipe.method("labeler")
-    options = recipe.options_of(labeler.name)
+    options = recipe.options_of(labeler)
     logits_of(data, labeler.name)
 
     knowledge = Knowledge(data, data.classes, data.learned, lists)
     pool = make_pool(data, data.blind_order, knowledge.answers, knowledge.asked, compute)
-    found: PseudoLabels = labeler.load()(pool, options)
+    found = _checked(labeler.load()(pool, options), pool, labeler)
     kept = (found.labels >= 0) & ~pool.asked
     columns = data.blind_order[kept.numpy()], found.labels[kept], found.scores[kept]
     items = []
@@ -44,8 +48,21 @@ def pseudolabel(
         items.append(item_for(data, row, score))
         items[-1].label = data.classes[label]
 
-    made_by: dict[str, object] = {"labeler": labeler.name, "options": options.model_dump()}
+    made_by: dict[str, object] = {
+        "labeler": labeler.name,
+        "options": options.model_dump(mode="json"),
+    }
     result = list_for(data, data.classes, "pseudo", made_by, items)
     if output is not None:
         result.save(output)
     return result
+
+
+def _checked(found: object, pool: Pool, method: Method) -> PseudoLabels:
+    if not isinstance(found, PseudoLabels):
+        raise DacliError(f"{method.name} must return PseudoLabels(labels, scores).")
+    labels, scores = (torch.as_tensor(each).cpu() for each in found)
+    whole = labels.shape == scores.shape == pool.asked.shape and labels.dtype == torch.long
+    if not (whole and labels.max() < pool.class_count and scores[labels >= 0].isfinite().all()):
+        raise DacliError(f"{method.name} must give every row a class or -1, and a finite score.")
+    return PseudoLabels(labels, scores)

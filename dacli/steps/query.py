@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import torch
 
-from dacli.errors import BudgetError, UsageError
+from dacli.catalogue.method import Method
+from dacli.errors import BudgetError, DacliError, UsageError
 from dacli.formats.files import StrPath
 from dacli.formats.lists import IndexList
 from dacli.models.model import ModelLike, load_model
@@ -53,7 +54,7 @@ def query(
     check_strategy(recipe, model=model, source=source)
     data = scored(data, model, compute)
     method = recipe.method("strategy")
-    options = recipe.options_of(method.name)
+    options = recipe.options_of(method)
     if "logits" in method.needs:
         logits_of(data, method.name)
 
@@ -69,16 +70,17 @@ def query(
     items = []
     if count:
         pool = make_pool(data, rows, knowledge.answers, asked, compute)
-        if model and "model" in method.needs:
-            pool = replace(pool, head=model.new_head().to(compute.device))
-        if model and source is not None and "source" in method.needs:
-            pool = replace(pool, source=labelled_source(source, model, compute))
+        if model:
+            pool = replace(
+                pool, head=model.new_head().to(compute.device), terms=model.part("terms")
+            )
+        if source is not None and "source" in method.needs:
+            pool = replace(pool, source=labelled_source(source, data, model, compute))
         generator = torch.Generator().manual_seed(
             derive_seed(seed, "query", knowledge.answer_count)
         )
         distinct = min(count, int(pool.candidates.sum()))
-        picks: Picks = method.load()(pool, distinct, generator, options)
-        _check(picks, pool, distinct, method.name)
+        picks = _checked(method.load()(pool, distinct, generator, options), pool, distinct, method)
         copies = (~pool.asked & ~pool.candidates).nonzero()[: count - distinct, 0]
         chosen = rows[torch.cat([picks.rows, copies]).numpy()].tolist()
         scores = picks.scores.tolist() + [None] * len(copies)
@@ -86,7 +88,7 @@ def query(
             items.append(item_for(data, row, score))
             items[-1].top = data.likeliest(row, knowledge.refused(data.digests[row]))
 
-    made_by = {"strategy": method.name, "seed": seed, "options": options.model_dump()}
+    made_by = {"strategy": method.name, "seed": seed, "options": options.model_dump(mode="json")}
     return _saved(list_for(data, data.classes, "picks", made_by, items), output)
 
 
@@ -96,7 +98,14 @@ def _saved(picks: IndexList, output: StrPath | None) -> IndexList:
     return picks
 
 
-def _check(picks: Picks, pool: Pool, budget: int, name: str) -> None:
-    exact = len(picks.rows) == len(picks.rows.unique()) == budget
-    if not (exact and pool.candidates[picks.rows].all() and picks.scores.isfinite().all()):
-        raise RuntimeError(f"{name} must give {budget} distinct candidates, with finite scores.")
+def _checked(picks: object, pool: Pool, budget: int, method: Method) -> Picks:
+    if not isinstance(picks, Picks):
+        raise DacliError(f"{method.name} must return Picks, such as pool.best(score, budget).")
+    rows, scores = (torch.as_tensor(each).cpu() for each in picks)
+    exact = rows.shape == scores.shape == rows.unique().shape == (budget,)
+    allowed = torch.isin(rows, pool.candidates.nonzero()).all() and not rows.is_floating_point()
+    if not (exact and allowed and scores.isfinite().all()):
+        raise DacliError(
+            f"{method.name} must give {budget} distinct candidates, each with a finite score."
+        )
+    return Picks(rows, scores)

@@ -71,6 +71,7 @@ def scored(data: Data, model: ModelLike | None, compute: Compute) -> Features:
         classes=model.classes,
         recipe=model.info.recipe,
         learned=model.info.learned,
+        made_by=features.made_by | {"head": model.head_fingerprint},
     )
 
 

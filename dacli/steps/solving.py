@@ -93,7 +93,7 @@ def adapt_directly(
     )
     method = recipe.method("objective")
     with seeded(seed):
-        summary = method.load()(problem, recipe.options_of(method.name))
+        summary = method.load()(problem, recipe.options_of(method))
 
     answered = departed.joined(target, knowledge.answers, knowledge.noes(target.digests)[0])
     pool = sorted(target.rows_of_digest)[:_POOL_SAMPLE]

@@ -54,7 +54,7 @@ def adapt_by_sgd(
     if model.part("summary") and steps:
         soften(network.head)
     feed = partial(adaptation_feeds, settings=recipe.adapt, seed=seed)
-    trainer = Trainer(network, sgd_objective(recipe), examples, feed, seed)
+    trainer = Trainer(network, sgd_objective(recipe), examples, feed, seed, recipe.adapt.epochs)
     state = trainer.train(steps, per_epoch, model.tensors)
 
     after, tensors = network.result(start.backbone)

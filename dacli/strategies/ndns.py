@@ -11,7 +11,7 @@ Departures from the paper:
 import torch
 from torch import Generator, Tensor
 
-from dacli.catalogue import NdnsOptions
+from dacli.catalogue.strategies import NdnsOptions
 from dacli.kernels.neighbours import nearest_neighbours, neighbourhood_sizes
 from dacli.kernels.scores import in_float64, uncertainty
 from dacli.pool import Picks, Pool

@@ -1,13 +1,14 @@
 """Reconfigurability-aware selection: RASC (Zhang et al., IJCAI 2024), equations 1 to 4.
 
-The authors' code walks only the top half of the ranking, and can end short of the budget. This
-walks all of it, then goes round the rejected rows again.
+Departures from the authors' code:
+- It walks only the top half of the ranking, and can end short of the budget. This walks all of it,
+  then goes round the rejected rows again.
 """
 
 import torch
 from torch import Generator, Tensor
 
-from dacli.catalogue import RasOptions
+from dacli.catalogue.strategies import RasOptions
 from dacli.kernels.clusters import class_means
 from dacli.kernels.reconstruction import rav, reconstructed_logits
 from dacli.kernels.scores import confidence, in_float64
@@ -18,7 +19,7 @@ _LEAST_CHANCE = 1e-12  # of being accepted, where a class's confidence has round
 
 def ras(pool: Pool, budget: int, generator: Generator, options: RasOptions) -> Picks:
     assert pool.source is not None and pool.head is not None
-    prototypes = class_means(*pool.source, pool.class_count)
+    prototypes = class_means(pool.source.features, pool.source.labels, pool.class_count)
     value = rav(pool.logits, reconstructed_logits(pool.logits, prototypes, pool.head))
     ranking = pool.ranking(value)
     if options.cpr:

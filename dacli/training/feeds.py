@@ -17,7 +17,6 @@ from dacli.training.streams import (
     BALANCED_LABELLED,
     BALANCED_SOURCE,
     LABELLED,
-    REFUSED,
     SOURCE,
     UNLABELLED,
     Stream,
@@ -35,13 +34,13 @@ class Feed:
     def __post_init__(self) -> None:
         self._last_pass = 0, self._shuffle(np.random.default_rng([self.seed, 0]))
 
-    def draw(self, step: int, strong: bool = False) -> tuple[Tensor, Tensor]:
+    def draw(self, step: int, strong: bool = False, take: int = 0) -> tuple[Tensor, Tensor]:
         """The inputs and the labels of this step."""
         drawn = step * self.batch + np.arange(self.batch)
         passes, places = np.divmod(drawn, len(self._last_pass[1]))
         chosen = [self._pass(number)[places[passes == number]] for number in np.unique(passes)]
         batch = self.examples.take(np.concatenate(chosen))
-        torch.default_generator.manual_seed(derive_seed(self.seed, step, strong))
+        torch.default_generator.manual_seed(derive_seed(self.seed, step, strong) + take)
         return batch.inputs.load(batch.rows, strong), torch.from_numpy(batch.labels)
 
     def _pass(self, number: int) -> Indices:
@@ -70,18 +69,13 @@ def adaptation_feeds(
     examples: Mapping[Stream, Examples], settings: AdaptSettings, seed: int
 ) -> dict[Stream, Feed]:
     """A feed for each stream that has any rows."""
-    # Repeated to fill a batch, two answers would weigh as much as the whole source.
-    batches = {
-        SOURCE: settings.source_batch,
-        LABELLED: min(settings.labelled_batch, len(examples[LABELLED])),
-        REFUSED: min(settings.labelled_batch, len(examples[REFUSED])),
-        UNLABELLED: settings.unlabelled_batch,
-    }
-    feeds = {
-        stream: Feed(examples[stream], batch, derive_seed(seed, stream.name))
-        for stream, batch in batches.items()
-        if len(examples[stream])
-    }
+    fixed = {SOURCE: settings.source_batch, UNLABELLED: settings.unlabelled_batch}
+    feeds = {}
+    for stream, rows in examples.items():
+        # Repeated to fill a batch, two answers would weigh as much as the whole source.
+        batch = fixed.get(stream, min(settings.labelled_batch, len(rows)))
+        if len(rows):
+            feeds[stream] = Feed(rows, batch, derive_seed(seed, stream.name))
     for stream, plain in ((BALANCED_SOURCE, SOURCE), (BALANCED_LABELLED, LABELLED)):
         if class_count := len(np.unique(examples[plain].labels)):
             batch = math.ceil(settings.balanced_per_class * class_count)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from dacli.errors import DacliError
+from dacli.kernels.seeding import seeded
 from dacli.models.model import as_part, part_of
 from dacli.progress import track
 from dacli.seeds import derive_seed
@@ -14,7 +15,7 @@ from dacli.training.examples import Examples
 from dacli.training.feeds import Feed
 from dacli.training.network import Batches, MomentumEncoder, Network, Outputs
 from dacli.training.optimiser import Optimiser
-from dacli.training.streams import LABELLED, Stream
+from dacli.training.streams import Stream
 from dacli.training.terms import Objective, Survey, Term
 
 _STEPS_PER_CHECK = 20  # looking at the loss makes a GPU wait
@@ -27,24 +28,27 @@ class Trainer:
     examples: Mapping[Stream, Examples]
     feed: Callable[[Mapping[Stream, Examples]], Mapping[Stream, Feed]]
     seed: int
+    epochs: float
+    """Of the whole schedule."""
 
     @torch.enable_grad()  # whatever the caller has set
     def train(self, steps: range, per_epoch: int, saved: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Train the network in place, from a model's tensors. Returns those to go on from."""
         network, objective, compute = self.network, self.objective, self.network.compute
         network.set_to_train()
-        objective.restore(part_of("terms", saved), compute.device)
-        parameters = network.trained_parameters()
+        with seeded(derive_seed(self.seed, "terms")):
+            objective.restore(network.head, part_of("terms", saved), compute.device)
+        parameters = network.trained_parameters() | objective.parameters()
         optimiser = Optimiser(parameters, network.settings, part_of("momentum", saved))
-        streams, encoder = objective.streams, None
-        passes = [[each for each in together if each in streams] for together in objective.passes]
-        if keys := [stream for stream in streams if stream.is_key]:
+        passes, encoder = objective.groups, None
+        if keys := [stream for stream in objective.streams if stream.is_key]:
             encoder = MomentumEncoder(network, objective.encoder_momentum, part_of("keys", saved))
 
         total = torch.zeros((), device=compute.device)
         with compute.own_randomness():
             batches = zip(steps, self._batches(steps, per_epoch), strict=True)
             for step, batch in track(batches, "training", len(steps)):
+                self._start_step(step, min(step / max(self.epochs * per_epoch, 1), 1))
                 compute.seed(derive_seed(self.seed, step))  # for dropout
                 outputs = dict(encoder.forward(batch, keys)) if encoder else {}
                 outputs |= network.forward(batch, passes)
@@ -54,15 +58,24 @@ class Trainer:
                 if step % _STEPS_PER_CHECK == 0:
                     _check_finite([total], step)
         _check_finite([total, *parameters.values(), *optimiser.momentum.values()], steps.stop)
-        state = as_part("momentum", optimiser.momentum) | as_part("terms", objective.buffers())
+        state = as_part("momentum", optimiser.momentum) | as_part("terms", objective.tensors())
         return state | as_part("keys", encoder.parameters if encoder else {})
+
+    def _start_step(self, step: int, progress: float) -> None:
+        for term in self.objective.terms.values():
+            vars(term).update(step=step, progress=progress)  # a module's own setattr is slow
+            if term.is_stale():
+                with torch.no_grad():
+                    term.refresh(Survey(self.examples, self.network), self.network.head.eval())
+                self.network.set_to_train()
 
     def _step(self, step: int, outputs: Outputs, optimiser: Optimiser) -> Tensor:
         terms: list[Term] = [t for t in self.objective.terms.values() if t.streams & outputs.keys()]
         loss = sum(term(outputs, self.network.head) for term in terms)
         assert isinstance(loss, Tensor)
         loss.backward()
-        optimiser.step(step)
+        restart = self.objective.restart_at
+        optimiser.step(step - restart if step >= restart else step)
         with torch.no_grad():
             for term in terms:
                 term.end_step(outputs)
@@ -85,12 +98,12 @@ class Trainer:
     def _start_epoch(self) -> Callable[[int], Batches]:
         survey, examples = Survey(self.examples, self.network), dict(self.examples)
         for term in self.objective.terms.values():
-            if guessed := term.start_epoch(survey, self.network.head.eval()):
-                examples[LABELLED] = examples[LABELLED].joined(guessed)
+            for stream, more in (term.start_epoch(survey, self.network.head.eval()) or {}).items():
+                examples[stream] = examples[stream].joined(more) if stream in examples else more
         self.network.set_to_train()
         feeds = self.feed(examples)
         views = {stream.pixels for stream in self.objective.streams if stream.rows in feeds}
-        return lambda step: {view: feeds[view.rows].draw(step, view.is_strong) for view in views}
+        return lambda step: {v: feeds[v.rows].draw(step, v.is_strong, v.take) for v in views}
 
 
 def _check_finite(tensors: list[Tensor], step: int) -> None:

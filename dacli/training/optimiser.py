@@ -16,21 +16,21 @@ class Optimiser:
         self, parameters: Mapping[str, Tensor], settings: TrainSettings, saved: Mapping[str, Tensor]
     ) -> None:
         self.parameters, self.settings = parameters, settings
-        self.momentum = {
-            name: torch.empty_like(p).copy_(saved[name]) if name in saved else torch.zeros_like(p)
-            for name, p in parameters.items()
-        }
+        self.momentum = {name: torch.zeros_like(p) for name, p in parameters.items()}
+        for name, momentum in self.momentum.items():
+            if name in saved and saved[name].shape == momentum.shape:
+                momentum.copy_(saved[name])
 
     @torch.no_grad()
     def step(self, number: int) -> None:
         """Apply the gradients, then clear them."""
         settings = self.settings
         factor = (1 + 1e-4 * number) ** -0.75
-        for part, rate in (("head.", settings.head_rate), ("backbone.", settings.backbone_rate)):
+        for in_backbone, rate in ((False, settings.head_rate), (True, settings.backbone_rate)):
             gradients = {
                 name: p.grad
                 for name, p in self.parameters.items()
-                if name.startswith(part) and p.grad is not None
+                if name.startswith("backbone.") == in_backbone and p.grad is not None
             }
             sgd(
                 [self.parameters[name] for name in gradients],

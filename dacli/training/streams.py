@@ -10,11 +10,17 @@ class Stream:
     name: str
     is_strong: bool = False
     is_key: bool = False
+    take: int = 0
 
     @property
     def strong(self) -> "Stream":
         """Strongly augmented, which takes images."""
         return replace(self, is_strong=True)
+
+    @property
+    def again(self) -> "Stream":
+        """Another draw of the same augmentation."""
+        return replace(self, take=self.take + 1)
 
     @property
     def key(self) -> "Stream":

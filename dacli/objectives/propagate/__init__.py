@@ -8,7 +8,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from dacli.catalogue import PropagateOptions
+from dacli.catalogue.objectives import PropagateOptions
 from dacli.kernels.linear import fit_logistic
 from dacli.kernels.projection import lift, thinned
 from dacli.models.summary import Summary

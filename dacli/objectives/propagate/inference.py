@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dacli.catalogue import PropagateOptions
+from dacli.catalogue.objectives import PropagateOptions
 from dacli.kernels.graph import NeighbourGraph
 from dacli.objectives.propagate.answers import Answers
 

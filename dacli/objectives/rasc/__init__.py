@@ -1,9 +1,13 @@
 """RASC and RASC-Ob (Zhang, Shen, Lü and Zhang, IJCAI 2024), equations 10 and 13.
 
-docs/methods.md lists where this follows the authors' code rather than the paper.
+Departures from the paper, each as in the authors' code, which gave the published figures:
+- Each epoch, pseudo-labels fill every class of the labelled target up to the largest.
+- The cross-entropy and equation 5 are each a mean over the source plus a mean over the target.
+- The labelled bank gets two images per class and domain at each step.
+- The alignment rests for the epoch after new answers, and then starts its means afresh.
 """
 
-from dacli.catalogue import RascObOptions, RascOptions
+from dacli.catalogue.objectives import RascObOptions, RascOptions
 from dacli.objectives.rasc.alignment import Alignment
 from dacli.objectives.rasc.banks import Bank
 from dacli.objectives.rasc.contrast import InstanceContrast, LabelContrast, NegativeContrast
@@ -20,12 +24,9 @@ from dacli.training.streams import (
 )
 from dacli.training.terms import Objective, Term
 
-# A pass for each domain, so that batch norm takes out their difference. The views of a domain share
-# one, since a first answer could not be normalised alone.
-_PASSES = [
-    [view for stream in domain for view in (stream, stream.strong)]
-    for domain in ([SOURCE], [LABELLED, REFUSED, UNLABELLED])
-]
+# A pass for each domain, so that batch norm takes out their difference. The streams of a domain
+# share one, since a first answer could not be normalised alone.
+_PASSES = [[SOURCE], [LABELLED, REFUSED, UNLABELLED]]
 
 
 def rasc(options: RascOptions, train: TrainSettings) -> Objective:
@@ -43,7 +44,7 @@ def _objective(options: RascOptions, train: TrainSettings, neg: bool, nl: bool) 
     switched: dict[str, tuple[bool, Term]] = {
         "labelled_bank": (options.sup or neg, labelled),
         "unlabelled_bank": (options.reg or neg, unlabelled),
-        "ce": (True, CrossEntropy(train.smoothing, by_domain=True)),
+        "ce": (True, CrossEntropy(train.smoothing, source_weight=1)),
         "sup": (options.sup, LabelContrast(alpha, temperature, labelled)),
         "align": (options.align, Alignment(beta, temperature, options.prototype_momentum)),
         "reg": (options.reg, InstanceContrast(alpha, temperature, unlabelled)),

@@ -8,7 +8,7 @@ from dacli.kernels.clusters import class_means
 from dacli.kernels.reconstruction import rav, reconstructed_logits
 from dacli.models.head import Head
 from dacli.training.examples import Examples
-from dacli.training.streams import LABELLED, SOURCE, UNLABELLED
+from dacli.training.streams import LABELLED, SOURCE, UNLABELLED, Stream
 from dacli.training.terms import Survey, Term
 
 
@@ -22,12 +22,12 @@ class TopUp(Term):
         super().__init__()
         self.threshold = threshold
 
-    def start_epoch(self, survey: Survey, head: Head) -> Examples | None:
+    def start_epoch(self, survey: Survey, head: Head) -> dict[Stream, Examples]:
         class_count = head.classifier.out_features
         sizes = np.bincount(survey.examples[LABELLED].labels, minlength=class_count)
         room = sizes.max() - sizes
         if not room.any() or not survey.size(UNLABELLED):
-            return None
+            return {}
         prototypes = class_means(survey.features(SOURCE), survey.labels(SOURCE), class_count)
         logits = head(survey.features(UNLABELLED))
         reconstructed = reconstructed_logits(logits, prototypes, head)
@@ -38,4 +38,4 @@ class TopUp(Term):
         guessed = replace(survey.examples[UNLABELLED], labels=guesses.cpu().numpy())
         ranked = guessed.take(lower_half[fit.cpu()[lower_half]].numpy())
         by_class = [np.flatnonzero(ranked.labels == k)[:count] for k, count in enumerate(room)]
-        return ranked.take(np.concatenate(by_class))
+        return {LABELLED: ranked.take(np.concatenate(by_class))}

@@ -1,0 +1,36 @@
+"""Euclidean distances by matrix products."""
+
+import torch
+from torch import Tensor
+
+_TILE_ELEMENTS = 1 << 22
+
+
+def standardised(points: Tensor) -> Tensor:
+    """Centred, with a total variance of 1. Far from the origin, the sums below would cancel."""
+    variance, mean = torch.var_mean(points, dim=0, correction=0)
+    return (points - mean).div_(variance.sum().sqrt().item() or 1)
+
+
+class SquaredDistances:
+    """To a fixed set of points."""
+
+    def __init__(self, points: Tensor) -> None:
+        self.points, self.lengths = points, points.square().sum(1)
+
+    def __call__(self, vectors: Tensor) -> Tensor:
+        """A row for each vector."""
+        partial = torch.addmm(self.lengths, vectors, self.points.T, alpha=-2)
+        return partial.add_(vectors.square().sum(1, keepdim=True)).clamp_(min=0)
+
+    def of_rows(self, rows: Tensor) -> Tensor:
+        return self(self.points[rows])
+
+    def tiles(self, vectors: Tensor) -> tuple[Tensor, ...]:
+        """The vectors in parts, each with a table of distances that is cheap to hold."""
+        return vectors.split(max(_TILE_ELEMENTS // len(self.points), 1))
+
+    def nearest(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        """For each vector, the squared distance to its nearest point, and that point's row."""
+        gaps, rows = zip(*(self(tile).min(1) for tile in self.tiles(vectors)), strict=True)
+        return torch.cat(gaps), torch.cat(rows)
