@@ -23,6 +23,7 @@ from samples import (
 )
 
 import dacli
+from dacli import recipes
 from dacli.cli import exit_code
 from dacli.progress import log
 
@@ -36,6 +37,8 @@ pretrain = {{ epochs = 10, batch = 12 }}
 adapt = {{ epochs = 4, interval = 1, source_batch = 4, labelled_batch = 4, unlabelled_batch = 12 }}
 run = {{ rounds = 2 }}
 cc = {{ per_class = 9 }}  # of 16, so that the two rankings overlap on any hardware
+mcl = {{ warm_up = 1 }}
+mme-sla = {{ warm_up = 1, refresh = 3 }}
 """
 
 
@@ -77,6 +80,21 @@ def own(tmp_path_factory):
     model = home / "model.safetensors"
     dacli.pretrain(source, output=model)
     return SimpleNamespace(source=source, target=target, model=model, names=names, truth=labels)
+
+
+@pytest.fixture
+def office(world, monkeypatch):
+    """The manual's folders and recipes, in miniature."""
+    Path("webcam").symlink_to(world.source)
+    Path("amazon").symlink_to(world.target)
+    tiny = {"backbone.name": world.backbone, "backbone.image_size": 32, "adapt.epochs": 1}
+
+    def shrunk(recipe, flags, settings):
+        is_new = "backbone.name" in flags
+        return recipes.customise(recipe, flags | tiny if is_new else flags, settings)
+
+    for step in ("embed", "planning"):
+        monkeypatch.setattr(f"dacli.steps.{step}.customise", shrunk)
 
 
 @pytest.fixture

@@ -121,11 +121,11 @@ def gradient(loss, weights, name, step=1e-6):
     return result
 
 
-def herding(points, logits, budget, earlier=(), bandwidth=0.5):
+def herding(points, logits, budget, earlier=(), bandwidth=0.5, power=2):
     """Greedy uncertainty-weighted coverage, with the whole kernel and no lazy evaluation."""
     z = np.asarray(points, float)
     kernel = np.exp(-((z[:, None] - z) ** 2).sum(axis=2) / (bandwidth * z.var(axis=0).sum()))
-    weights, chosen = (1 - margins(logits)) ** 2, list(earlier)
+    weights, chosen = (1 - margins(logits)) ** power, list(earlier)
     for _ in range(budget):
         covered = kernel[chosen].max(axis=0, initial=0)
         chosen.append(int((np.maximum(kernel - covered, 0) @ weights).argmax()))

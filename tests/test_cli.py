@@ -192,6 +192,7 @@ def test_a_closed_pipe_is_quiet():
         (
             [
                 "methods",
+                "methods rasc",
                 "inspect model.safetensors",
                 "label rows.json --feats feats.h5 --truth images",
                 "label picks.json --export html --source images -o page.html",
@@ -237,6 +238,15 @@ def test_methods(cli):
         assert entry["summary"] in table
         assert entry["summary"] in cli("methods", entry["name"]).out
     assert "ndns.alpha=0.1" in cli("methods", "ndns").out
+
+
+def test_methods_gives_each_namesakes_paper_needs_options_and_departures(cli):
+    found = cli("methods", "diana", "--json").json()
+    assert (found["kind"], found["recipe"]["settings"]["query.strategy"]) == ("strategy", "diana")
+    assert (len(found["departures"]), len(found["objective"]["departures"])) == (3, 2)
+    text = " ".join(cli("methods", "diana").out.split())
+    for words in ("CVPR 2023", "source, images", "diana.source_weight=0.1", *found["departures"]):
+        assert words in text
 
 
 @pytest.mark.parametrize(

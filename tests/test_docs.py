@@ -1,10 +1,9 @@
 """The manual's examples run, and its tables are complete."""
 
-import re
-import shlex
 from pathlib import Path
 
 import pytest
+from manual import blocks, page, run_lines
 from PIL import Image
 from tools import fill_csv
 from torchvision.transforms import v2
@@ -15,31 +14,6 @@ from dacli.annotate.server import PageServer
 from dacli.annotate.session import Update
 from dacli.catalogue import METHODS
 from dacli.recipes.schema import TABLES
-
-ROOT = Path(__file__).parents[1]
-
-
-def page(name):
-    return (ROOT / name).read_text(encoding="utf-8")
-
-
-def blocks(name, language):
-    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
-
-
-@pytest.fixture
-def office(world, monkeypatch):
-    """The manual's folders and recipes, in miniature."""
-    Path("webcam").symlink_to(world.source)
-    Path("amazon").symlink_to(world.target)
-    tiny = {"backbone.name": world.backbone, "backbone.image_size": 32, "adapt.epochs": 1}
-
-    def shrunk(recipe, flags, settings):
-        is_new = "backbone.name" in flags
-        return recipes.customise(recipe, flags | tiny if is_new else flags, settings)
-
-    for step in ("embed", "planning"):
-        monkeypatch.setattr(f"dacli.steps.{step}.customise", shrunk)
 
 
 @pytest.mark.parametrize(
@@ -54,13 +28,6 @@ def office(world, monkeypatch):
 def test_shell_examples(office, cli, name, number, result):
     run_lines(cli, blocks(name, "sh")[number])
     assert Path(result).exists()
-
-
-def run_lines(cli, text):
-    for pipeline in re.sub(r"\\\n|(?<=\|)\n", " ", text).splitlines():
-        piped = ""
-        for command in pipeline.split("|"):
-            piped = cli(*shlex.split(command, comments=True)[1:], stdin=piped).out
 
 
 @pytest.fixture

@@ -1,13 +1,15 @@
 """The contract of every strategy in the catalogue, and the behaviour of the simple ones."""
 
+import re
+
 import numpy as np
 import oracles
 import pytest
 import torch
-from samples import answers, listing, rows, scored_blobs, write_features
+from samples import answers, blobs, listing, rows, scored_blobs, write_features
 
 import dacli
-from dacli.catalogue import find_method, methods_of
+from dacli.catalogue import METHODS, find_method, methods_of
 
 every_strategy = pytest.mark.parametrize("name", [method.name for method in methods_of("strategy")])
 POINTS, LOGITS = scored_blobs(40, 0)
@@ -21,9 +23,11 @@ AWKWARD = {
     "saturated": (POINTS[:12], np.tile([200.0, 0], (12, 1)), {}),
     "a class nobody predicts": (POINTS[:12], LOGITS[:12] - [0, 0, 0, 99], {}),
 }
+DIVERSE = ["herding", "ndns", "coreset", "badge", "clue", "dbal", "uherding", "las"]
+ROW_BY_ROW = ["ras", "random", "entropy", "margin", "aada", "tqs", "sdm", "eada", "diana"]
 
 
-def ask(path, name, **keywords):
+def ask(path, name, source_classes=None, **keywords):
     """A strategy that needs a model gets one that reads the file's logits out of its features."""
     if not {"model", "source"} & {*find_method(name, "strategy").needs}:
         return dacli.query(path, strategy=name, **keywords)
@@ -31,7 +35,8 @@ def ask(path, name, **keywords):
     data.features = np.hstack([data.features, data.logits - data.logits.min()])
     count, width = data.logits.shape[1], data.features.shape[1]
     points = np.random.default_rng(0).random((2 * count, width))
-    source = write_features("s.h5", features=points, labels=np.arange(2 * count) % count)
+    labels, names = np.arange(2 * count) % (source_classes or count), [*map(str, range(count))]
+    source = write_features("s.h5", features=points, labels=labels, classes=names)
     model = dacli.pretrain(source, recipe="rasc", epochs=0, settings={"head.bottleneck": 0})
     model.tensors["head.classifier.weight"] = torch.eye(width)[-count:]
     model.tensors["head.classifier.bias"].zero_()
@@ -51,6 +56,56 @@ def test_awkward_pools_still_give_the_budget(name, case):
     picks = ask(path, name, budget=5)
     assert len(set(rows(picks))) == 5
     assert all(np.isfinite(item.score or 0) for item in picks.items)
+
+
+@every_strategy
+@pytest.mark.parametrize("case", AWKWARD)
+def test_two_answers_of_one_class_and_a_source_class_with_no_rows(name, case):
+    points, logits, _ = AWKWARD[case]
+    path = write_features("f.h5", features=points, logits=logits, digests=NAMES)
+    classes = max(logits.shape[1] - 1, 2)
+    picks = ask(path, name, classes, budget=5, labels=answers(r0="0", r1="0"))
+    assert len(set(rows(picks)) - {0, 1}) == 5
+    assert all(np.isfinite(item.score) for item in picks.items)
+
+
+def test_every_strategy_is_of_one_sort():
+    assert sorted(DIVERSE + ROW_BY_ROW) == sorted(each.name for each in methods_of("strategy"))
+
+
+@pytest.mark.parametrize("name", DIVERSE)
+@pytest.mark.parametrize("seed", range(3))
+def test_four_far_blobs_give_one_pick_each(name, seed):
+    """A pick of `ndns` suppresses only two edges' worth of rows, so its blobs are that small."""
+    points, blob = blobs(12 if name == "ndns" else 100, seed, spread=0.02)
+    path = write_features("f.h5", features=10 * points, logits=np.eye(4)[blob])
+    assert sorted(blob[rows(ask(path, name, budget=4, seed=seed))]) == [0, 1, 2, 3]
+
+
+@every_strategy
+@pytest.mark.parametrize("budget", [-1, 41])
+def test_a_budget_that_cannot_be_met_says_what_is_left(name, feats, budget):
+    with pytest.raises(dacli.UsageError, match="40 rows are left"):
+        ask(feats, name, budget=budget)
+
+
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.kind} {method.name}")
+@pytest.mark.parametrize(
+    ("logits", "message"),
+    [
+        (np.where(np.arange(40)[:, None] >= 7, np.nan, LOGITS), "'logits'.*row 7"),
+        (np.where(np.arange(40)[:, None] == 9, np.inf, LOGITS), "'logits'.*row 9"),
+        (LOGITS[:39], "'logits'.*39"),
+    ],
+)
+def test_no_method_is_given_a_damaged_file(own, cli, method, logits, message):
+    write_features("f.h5", features=POINTS, logits=logits)
+    command = {
+        "strategy": ["query", "f.h5", "--budget", 1, "--strategy"],
+        "labeler": ["pseudolabel", "f.h5", "--method"],
+        "objective": ["adapt", own.model, "--target", "f.h5", "-o", "m", "--objective"],
+    }
+    assert re.search(message, cli(*command[method.kind], method.name, code=3).err)
 
 
 @every_strategy

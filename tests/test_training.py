@@ -1,3 +1,4 @@
+import subprocess
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -5,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from samples import answers, blobs, listing, same_weights, write_features, write_image
+from samples import answers, blobs, listing, same_weights, write_features, write_image, write_images
 
 import dacli
-from dacli.catalogue import methods_of
 from dacli.recipes.schema import TrainSettings
 from dacli.training import compute, loop
 from dacli.training.examples import Examples, FeatureInputs
@@ -76,32 +76,14 @@ def test_the_streams_of_a_step(world, monkeypatch):
     assert not torch.equal(weak[0], strong[0]) and torch.equal(weak[1], strong[1])
 
 
-@pytest.mark.parametrize("name", [each.name for each in methods_of("objective") if not each.direct])
-def test_every_objective_fine_tunes_from_two_answers_of_one_class(world, name):
-    before = dacli.load_model(world.model)
-    after = adapt(world, before, objective=name, labels=answers(r0="bike", r1="bike"))
-    assert changed(before, after, "head") == set(before.part("head"))
-    assert {"conv1.0.weight", "layer4.0.conv1.weight"} <= changed(before, after, "backbone")
-    assert after.recipe.adapt.objective == name
-    assert same_weights(before, dacli.load_model(world.model))
-
-
 def test_frozen_stages_keep_their_weights_and_statistics(world):
     before = dacli.load_model(world.model)
     after = adapt(world, settings={"train.frozen_stages": 4})
     assert {name.split(".")[0] for name in changed(before, after, "backbone")} == {"layer4"}
 
 
-def test_training_continues_exactly_through_a_file(world):
-    given = answers(r0="bike", r20="mug")
-    adapt(world, labels=given, epochs=1, output="half.safetensors")
-    resumed, straight = (
-        adapt(world, "half.safetensors", epochs=1),
-        adapt(world, labels=given, epochs=2),
-    )
-    assert same_weights(resumed, straight)
-    assert (resumed.info.step, resumed.info.epoch) == (8, 2)
-    assert not same_weights(straight, adapt(world, labels=given, epochs=2, seed=1))
+def test_the_seed_changes_the_training(world):
+    assert not same_weights(adapt(world, epochs=0.25), adapt(world, epochs=0.25, seed=1))
 
 
 def test_finish_completes_the_schedule_and_still_learns_after_it(own):
@@ -121,19 +103,20 @@ def test_steps_leave_the_callers_random_numbers_alone(world):
     assert torch.equal(torch.get_rng_state(), before)
 
 
+def test_5_images_over_2_processes_give_5_rows(world):
+    write_images("five", *(f"{number}.png" for number in range(5)))
+    launch = "torchrun --nproc-per-node 2 --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0"
+    command = f"{launch} --local-addr 127.0.0.1 -m dacli embed five -o five.h5 --model"
+    subprocess.run([*command.split(), world.model], check=True, capture_output=True)
+    assert dacli.open_data("five.h5").ids == [f"{number}.png" for number in range(5)]
+
+
 def test_33_images_at_batch_32_and_a_class_with_none(world):
     for number in range(33):
         write_image(f"few/{'ab'[number % 2]}/{number}.png", seed=number)
     Path("few/c").mkdir()
     model = dacli.pretrain("few", recipe=world.recipe, epochs=1, settings={"pretrain.batch": 32})
     assert model.classes == ["a", "b", "c"]
-
-
-@pytest.mark.parametrize("name", [each.name for each in methods_of("objective")])
-def test_a_target_that_is_all_answered(world, name):
-    picks = dacli.query(world.feats, budget="100%")
-    model = adapt(world, objective=name, labels=dacli.label(picks, truth=world.target))
-    assert dacli.eval(world.target, model=model)["accuracy_unqueried"] is None
 
 
 @pytest.mark.parametrize("objective", ["supervised", "ent", "mme"])

@@ -37,9 +37,9 @@ def _describe(entry: dict[str, Any]) -> None:
     name = entry["name"]
     emit(f"{name} ({entry['kind']}): {entry['summary']}.\n")
     emit_table([[key, brief(entry[key])] for key in ("paper", "needs") if entry.get(key)])
-    if departures := entry.get("departures"):
+    if entry.get("paper"):
         emit("Departures from the paper:\n")
-        for each in departures:
+        for each in entry["departures"] or ["None known."]:
             emit(textwrap.fill(each, 80, initial_indent="  - ", subsequent_indent="    ") + "\n")
     rows = [[f"  {key}={_setting(value)}", ""] for key, value in entry.get("settings", {}).items()]
     rows += [

@@ -38,9 +38,11 @@ NewClass = Annotated[
     list[str] | None, option("--new-class", "NAME", "A class that the model lacks. Repeats.")
 ]
 Budget = Annotated[str, option("--budget", "B", "How many to ask about: 65, 5% or 3/class.")]
-Strategy = Annotated[str | None, option("--strategy", "NAME", "How to pick. See `dacli methods`.")]
+Strategy = Annotated[
+    str | None, option("--strategy", "NAME", "How to pick: from `dacli methods`, or module:name.")
+]
 Objective = Annotated[
-    str | None, option("--objective", "NAME", "How to train. See `dacli methods`.")
+    str | None, option("--objective", "NAME", "How to train: from `dacli methods`, or module:name.")
 ]
 Recipe = Annotated[str | None, option("--recipe", "NAME", "A shipped recipe, or a TOML file.")]
 Backbone = Annotated[str | None, option("--backbone", "NAME", "A timm model, or a folder of one.")]

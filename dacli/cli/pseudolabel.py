@@ -12,7 +12,9 @@ from dacli.progress import log
 def pseudolabel(
     features: o.FeaturesArgument,
     output: o.TextOutput = None,
-    method: Annotated[str | None, o.option("--method", "NAME", "cc or confidence.")] = None,
+    method: Annotated[
+        str | None, o.option("--method", "NAME", "cc, confidence or module:name.")
+    ] = None,
     model: o.Model = None,
     labels: o.Labels = None,
     recipe: o.Recipe = None,

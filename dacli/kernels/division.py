@@ -13,6 +13,7 @@ CONFIDENT_CONSISTENT, UNCERTAIN_CONSISTENT, UNCERTAIN_INCONSISTENT = 0, 1, 3
 _STEPS = 100
 _SETTLED = 1e-6
 _LEAST_VARIANCE = 1e-6
+_TIE = 1e-4
 _TILE_ROWS = 16384
 
 
@@ -48,14 +49,15 @@ def _similarity_labels(embeddings: Tensor, labels: Tensor, count: int, top: int)
     known = labels >= 0
     present = labels[known].unique()
     centroids = class_means(embeddings[known], labels[known], count)[present]
+    keys, directions = top_marks(centroids, top), normalize(centroids)
 
-    def described(vectors: Tensor) -> Tensor:
-        return torch.cat([top_marks(vectors, top), normalize(vectors) / 2], 1)
+    def likest(tile: Tensor) -> Tensor:
+        marks = top_marks(tile, top)
+        shared = marks @ keys.T
+        either = marks.sum(1, keepdim=True) + keys.sum(1) - shared
+        return (shared / either.clamp(min=1) + _TIE * normalize(tile) @ directions.T).argmax(1)
 
-    keys = described(centroids).T
-    return present[
-        torch.cat([(described(t) @ keys).argmax(1) for t in embeddings.split(_TILE_ROWS)])
-    ]
+    return present[torch.cat([*map(likest, embeddings.split(_TILE_ROWS))])]
 
 
 def _mixture_logits(values: Tensor, kinds: Tensor, known: Tensor) -> Tensor:

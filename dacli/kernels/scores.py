@@ -46,9 +46,12 @@ def log_odds(logits: Tensor) -> Tensor:
 
 
 def top_marks(values: Tensor, count: int) -> Tensor:
-    """1 at each row's `count` largest entries, but at no more than half: all would say nothing."""
-    places = values.topk(min(count, (values.shape[1] + 1) // 2)).indices
-    return torch.zeros_like(values).scatter_(1, places, 1)
+    """1 at each row's `count` largest entries, but at no more than half: all would say nothing.
+
+    Entries that tie at the cut, such as the zeros after a ReLU, are left out.
+    """
+    cut = values.topk(min(count, values.shape[1] // 2) + 1).values[:, -1:]
+    return (values > cut).to(values)
 
 
 def in_float64(score: Callable[[Tensor], Tensor], logits: Tensor) -> Tensor:

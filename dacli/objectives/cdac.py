@@ -41,7 +41,7 @@ class AdversarialClustering(Term):
     def forward(self, outputs: Outputs, head: Head) -> Tensor:
         views = outputs[UNLABELLED].embeddings, outputs[_STRONG].embeddings
         marks = top_marks(views[0], self.top)
-        alike = marks @ marks.T == marks.sum(1)
+        alike = marks @ marks.T == marks.sum(1).maximum(marks.sum(1, keepdim=True))
         weak, strong = (head.classify(reverse_gradient(view)).softmax(1) for view in views)
         same = weak @ strong.T
         return self.weight * (torch.where(alike, same, 1 - same).relu() + _LEAST).log().mean()

@@ -104,12 +104,17 @@ def _changed(recipe: Recipe, changes: Changes) -> Recipe:
     for dotted, value in changes.items():
         table, _, key = dotted.rpartition(".")
         if dotted not in known and not is_own(table):
-            same_key = [name for name in known if name.endswith(f".{dotted}")]
-            guess = " or ".join(same_key) or nearest(dotted, known)
-            raise UsageError(f"Unknown setting {dotted!r}. Did you mean {guess}?")
+            raise UsageError(f"Unknown setting {dotted!r}. Did you mean {_guess(dotted, known)}?")
         (content if table in TABLES else content["options"]).setdefault(table, {})[key] = value
     named = [str(changes.get(".".join(key))) for key in METHOD_KEYS.values()]
     return _validated(content, allowed=[*named, *(method.name for method in recipe.methods())])
+
+
+def _guess(setting: str, known: list[str]) -> str:
+    if "." in setting:
+        return nearest(setting, known)
+    key = nearest(setting, (name.rpartition(".")[2] for name in known))
+    return " or ".join(name for name in known if name.endswith(f".{key}"))
 
 
 def _validated(content: Mapping[str, Any], allowed: Iterable[str]) -> Recipe:

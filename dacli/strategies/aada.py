@@ -3,7 +3,7 @@
 D is a discriminator's probability of "source": the one that `dann` trained, if the model has it.
 
 Departures from the paper:
-- For a model with no discriminator, D is a logistic regression on the two domains' embeddings.
+- If `dann` did not train the model, the discriminator is a logistic regression on the embeddings.
 - The answered rows do not join the source's side of the discriminator.
 """
 

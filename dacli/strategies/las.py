@@ -25,6 +25,7 @@ def las(pool: Pool, budget: int, generator: Generator, options: LasOptions) -> P
     rows = pool.candidates.nonzero()[:, 0]
     unit = normalize(pool.embeddings[rows])
     score = inconsistency(unit, pool.logits[rows].softmax(1), options.neighbours).cpu()
+    score = score.round(decimals=5)  # or rounding errors would favour one of two equal regions
     best = score.argsort(descending=True, stable=True)[: math.ceil(options.multiple * budget)]
     places, _ = representatives(standardised(unit[best]), torch.ones(len(best)), budget, generator)
     picks = best[places.sort().values]

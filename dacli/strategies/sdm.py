@@ -4,7 +4,7 @@ q is the gradient in z of p1 - p2. g is minus that of the `sdm` loss, under the 
 weighted by p1 and p2.
 
 Departures from the paper:
-- q is exact, where the authors approximate it.
+- The margin's gradient is exact, where the authors approximate it.
 """
 
 from functools import partial

@@ -1,0 +1,22 @@
+"""Reading and running the manual's examples."""
+
+import re
+import shlex
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
+def run_lines(cli, text):
+    for pipeline in re.sub(r"\\\n|(?<=\|)\n", " ", text).splitlines():
+        piped = ""
+        for command in pipeline.split("|"):
+            piped = cli(*shlex.split(command, comments=True)[1:], stdin=piped).out
