@@ -1,6 +1,7 @@
 """Runs that are kept in a folder, named by all that decides them, so that none is done twice."""
 
 import hashlib
+import inspect
 import json
 from functools import cache, lru_cache
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any
 from layouts import LAYOUTS
 
 import dacli
+from dacli.catalogue.method import Method
+from dacli.catalogue.own import is_own
 from dacli.recipes.schema import Recipe
 from dacli.steps.planning import trains_on_images
 from dacli.training.compute import choose_compute
@@ -38,9 +41,10 @@ def last_metrics(
     **hardware,
 ) -> dict[str, Any]:
     """Of the model at the end of the run, which starts or continues now unless it has finished."""
-    domains = [content(data, home, initial) for initial in task]
-    domains += [labels.read_text()] if labels else []
-    name = _name(recipe.name, domains, recipe.flat(), budget, **hardware)
+    facts = [content(data, home, initial) for initial in task]
+    facts += [labels.read_text()] if labels else []
+    facts += [_code(method) for method in recipe.methods() if is_own(method.name)]
+    name = _name(recipe.name, facts, recipe.flat(), budget, **hardware)
     folder = out / data / task / name / f"seed{seed}"
     if not (folder / "results.json").exists():
         source, target = (_open(data, home, initial) for initial in task)
@@ -54,6 +58,11 @@ def last_metrics(
     for path in [*folder.glob("*/*.h5"), *folder.glob("*/*.safetensors")]:
         path.unlink()  # gigabytes for each run. The last model stays
     return json.loads((folder / "results.json").read_text())["rounds"][-1]
+
+
+def _code(method: Method) -> str:
+    """So that an edited method is run again."""
+    return inspect.getsource(inspect.getmodule(method.load()))
 
 
 def _features(out: Path, images: dacli.Images, recipe: Recipe, hardware: dict) -> dacli.Features:

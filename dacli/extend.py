@@ -5,6 +5,7 @@ from dacli.models.head import Head
 from dacli.objectives.supervised import supervised
 from dacli.pool import Picks, Pool, PseudoLabels
 from dacli.recipes.schema import TrainSettings
+from dacli.training.examples import Examples
 from dacli.training.network import Outputs
 from dacli.training.streams import LABELLED, REFUSED, SOURCE, UNLABELLED, Stream
 from dacli.training.terms import Objective, Survey, Term
@@ -14,6 +15,7 @@ __all__ = [
     "REFUSED",
     "SOURCE",
     "UNLABELLED",
+    "Examples",
     "Head",
     "Objective",
     "Outputs",

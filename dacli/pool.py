@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Generator, Tensor
 
+from dacli.errors import DacliError
 from dacli.models.head import Head
 
 
@@ -54,12 +55,14 @@ class Pool:
 
     def ranking(self, score: Tensor) -> Tensor:
         """The candidates, from the highest score down."""
+        if score.shape != self.candidates.shape:
+            raise DacliError(f"Score all {len(self.candidates)} rows, not {tuple(score.shape)}.")
         order = score.argsort(descending=True, stable=True).cpu()
         return order[self.candidates[order]]
 
     def best(self, score: Tensor, budget: int) -> "Picks":
         """The candidates with the highest scores."""
-        rows = self.ranking(score)[:budget]
+        rows = self.ranking(score := torch.as_tensor(score))[:budget]
         return Picks(rows, score[rows])
 
     def draw_from_best(

@@ -82,5 +82,5 @@ def kind_posteriors(logits, labels, known, threshold):
         spreads = ((losses[:, None] - means) ** 2 * shares).sum(axis=0) / shares.sum(axis=0)
         joint = shares.mean(axis=0) * norm.pdf(losses[:, None], means, np.sqrt(spreads + 1e-6))
         posteriors = joint / joint.sum(axis=1, keepdims=True)
-        shares = np.where(known[:, None], start, posteriors)
+        shares = np.where(known[:, None] | (start[known].sum(axis=0) == 0), start, posteriors)
     return posteriors

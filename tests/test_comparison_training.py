@@ -52,6 +52,12 @@ def test_sla_waits_then_refreshes_its_centres_and_restarts_the_rates(own, monkey
     np.testing.assert_allclose(frozen.tensors["terms.ce.centres"], 20 * np.array(means), atol=1e-4)
 
 
+@pytest.mark.parametrize(("warm_up", "warns"), [(99, False), (100, True)])
+def test_a_schedule_that_ends_within_the_warm_up_draws_a_warning(own, caplog, warm_up, warns):
+    adapt(own, objective="mme-sla", epochs=0.2, settings={"warm_up": warm_up})
+    assert ("Lower mme-sla.warm_up" in caplog.text) == warns
+
+
 def test_cdac_sees_two_different_strong_views_of_the_same_rows(world, monkeypatch):
     batches = spy(monkeypatch, Network, "forward", lambda _, batch, passes: batch)
     adapt(world, objective="cdac", epochs=0.25)

@@ -12,7 +12,7 @@ import dacli
 EXAMPLES = blocks("docs/extending.md", "python")
 FAULTY = """
 import torch
-from dacli.extend import Picks, PseudoLabels
+from dacli.extend import LABELLED, Picks, PseudoLabels
 
 def bare(pool, budget, *_): return [0, 1]
 def twice(pool, budget, *_): return Picks([0, 0], [1.0, 1.0])
@@ -23,6 +23,20 @@ def unknown(pool, _): return PseudoLabels(pool.answers + 99, pool.logits[:, 0])
 def nothing(*_): return None
 def of_source(pool, budget, *_): return pool.best(pool.features @ pool.source.features[0], budget)
 of_source.needs = ["source"]
+def short(pool, budget, *_): return pool.best(pool.logits[1:, 0], budget)
+def misspelt(*_): pass
+misspelt.needs = "source"
+class Required(Settings): k: int
+def demanding(pool, budget, generator, opts: Required): pass
+def greedy(pool, budget, *_):
+    picks = pool.best(pool.logits[:, 0].cpu().numpy(), budget)
+    pool.candidates[picks.rows] = False
+    return picks
+class Idle(Variety): streams = frozenset()
+def idle(options, train): return supervised(options, train).plus(term=Idle())
+class Early(Variety):
+    def forward(self, outputs, head): return outputs[LABELLED].logits.sum()
+def early(options, train): return supervised(options, train).plus(term=Early())
 """
 
 
@@ -79,14 +93,17 @@ def test_a_file_that_remembers_a_method_never_imports_it(own, cli):
         cli(*harmless)
     cli("query", "f.h5", "--budget", 1, "--strategy", "margin")
     cli("adapt", model, *domains, "--objective", "mme", "--set", "weight=1", "-o", "m")
-    for flag, command in (
-        ("--strategy", ["query", "f.h5", "--budget", 1]),
-        ("--method", ["pseudolabel", "f.h5"]),
-        ("--objective", ["adapt", model, *domains, "-o", "m"]),
-        ("--objective", ["run", "--model", model, *domains, "--budget", 0, "-o", "next"]),
+    again = "run", "--model", model, *domains, "--budget", 0, "-o", "next"
+    for name, command in (
+        ("unsure", ["query", "f.h5", "--budget", 1]),
+        ("surest", ["pseudolabel", "f.h5"]),
+        ("varied", ["adapt", model, *domains, "-o", "m"]),
+        ("varied", again),
+        ("surest", [*again, "--objective", "mme", "--set", "run.pseudolabel=true"]),
     ):
-        assert flag in cli(*command, code=2).err
-    with pytest.raises(dacli.UsageError, match="--strategy"):
+        assert f"=mine:{name}" in cli(*command, code=2).err
+    assert not Path("next").exists()
+    with pytest.raises(dacli.UsageError, match="remembers"):
         dacli.query("f.h5", budget=1, recipe=dacli.load_model(model).recipe)
     assert not Path("imported").exists()
     cli("adapt", model, *domains, "--objective", "mine:varied", "-o", "m")
@@ -97,7 +114,9 @@ def test_a_run_is_not_continued_with_another_option(own, cli):
     command += "--strategy", "mine:unsure", "--budget", 2, "-o", "run"
     cli(*command)
     cli(*command)
-    assert "temperature" in cli(*command, "--set", "mine:unsure.temperature=2", code=3).err
+    assert (
+        "options for mine:unsure" in cli(*command, "--set", "mine:unsure.temperature=2", code=3).err
+    )
 
 
 def test_it_gets_the_source_if_it_says_that_it_needs_it(own):
@@ -120,6 +139,10 @@ def test_it_gets_the_source_if_it_says_that_it_needs_it(own):
         ),
         (2, "query --budget 2 --strategy mine:unsure --set mine:unsure.heat=2", "heat"),
         (2, "query --budget 2 --strategy mine:unsure --set temperature=hot", "temperature"),
+        (2, "query --budget 2 --strategy mine:surest", "must take (pool, budget,"),
+        (2, "query --budget 2 --strategy mine:misspelt", "must be a list"),
+        (2, "query --budget 2 --strategy mine:demanding", "needs a default"),
+        (1, "query --budget 2 --strategy mine:short", "all 48 rows"),
         (1, "query --budget 2 --strategy mine:bare", "must return Picks"),
         (1, "query --budget 2 --strategy mine:twice", "2 distinct candidates"),
         (1, "query --budget 2 --strategy mine:beyond", "2 distinct candidates"),
@@ -131,3 +154,14 @@ def test_it_gets_the_source_if_it_says_that_it_needs_it(own):
 )
 def test_mistakes_are_named(world, cli, code, words, message):
     assert message in cli(*words.split(), world.feats, code=code).err
+
+
+@pytest.mark.parametrize(("name", "message"), [("idle", "no `streams`"), ("early", "'labelled'")])
+def test_a_term_that_cannot_run_is_named(own, name, message):
+    with pytest.raises(dacli.DacliError, match=message):
+        dacli.adapt(own.model, source=own.source, target=own.target, objective=f"mine:{name}")
+
+
+def test_a_strategy_may_use_numpy_and_cross_off_its_candidates(world):
+    best = dacli.open_data(world.feats).logits[:, 0].argsort()[::-1][:3].tolist()
+    assert rows(dacli.query(world.feats, strategy="mine:greedy", budget=3)) == best

@@ -108,6 +108,16 @@ def test_diana_divides_by_coordinate_overlap_and_a_mixture_held_by_the_labels():
     np.testing.assert_allclose(found.odds.sigmoid(), posteriors[~known], atol=1e-3)
 
 
+def test_dianas_kinds_keep_their_meaning_when_every_labelled_row_is_easy():
+    points, labels = blobs(900, 0, spread=0.1)
+    known = np.arange(900) < 300
+    logits = 3 * np.eye(4)[labels] + np.random.default_rng(0).normal(size=(900, 4)) * 1.8
+    logits[known] = 9 * np.eye(4)[labels[known]]
+    found = divide(*map(torch.tensor, (points, logits, np.where(known, labels, -1))), 8, 0.95)
+    best = 300 + found.odds[:, 3].topk(30).indices.numpy()
+    assert (logits[best].argmax(axis=1) != labels[best]).all()
+
+
 def test_diana_picks_the_uncertain_rows_that_the_centroids_contradict(own):
     given = answers(r0="ant", r1="bee")
     how = {"model": own.model, "source": own.source, "strategy": "diana", "labels": given}

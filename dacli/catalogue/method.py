@@ -34,6 +34,7 @@ class Method:
     """An objective that solves for the head, where the others are terms of the SGD loop."""
 
     def load(self) -> Callable[..., Any]:
+        """An own method is imported by now: `Recipe.method` decides whether it may be."""
         return resolve_name(self.code)
 
     def departures(self) -> list[str]:

@@ -2,19 +2,18 @@
 
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
 from dacli.kernels.clusters import class_means
 from dacli.kernels.scores import confidence, in_float64, log_odds, top_marks
+from dacli.kernels.tiles import by_tiles
 
 CONFIDENT_CONSISTENT, UNCERTAIN_CONSISTENT, UNCERTAIN_INCONSISTENT = 0, 1, 3
 _STEPS = 100
 _SETTLED = 1e-6
 _LEAST_VARIANCE = 1e-6
 _TIE = 1e-4
-_TILE_ROWS = 16384
 
 
 class Division(NamedTuple):
@@ -57,19 +56,23 @@ def _similarity_labels(embeddings: Tensor, labels: Tensor, count: int, top: int)
         either = marks.sum(1, keepdim=True) + keys.sum(1) - shared
         return (shared / either.clamp(min=1) + _TIE * normalize(tile) @ directions.T).argmax(1)
 
-    return present[torch.cat([*map(likest, embeddings.split(_TILE_ROWS))])]
+    return present[by_tiles(likest, embeddings)]
 
 
 def _mixture_logits(values: Tensor, kinds: Tensor, known: Tensor) -> Tensor:
-    """EM for a Gaussian of each kind. Every row starts in its kind, and the `known` stay there."""
-    shares, values = one_hot(kinds, 4).double(), values[:, None]
+    """EM for a Gaussian of each kind. Every row starts in its kind, and the `known` stay there.
+
+    A kind with no known row keeps its first Gaussian, or it would drift off and mean nothing.
+    """
+    start, values = one_hot(kinds, 4).double(), values[:, None]
+    shares, is_fitted = start, ~known[:, None] & start[known].any(0)
     for _ in range(_STEPS):
         sizes = shares.sum(0)
         weights = shares / sizes.clamp(min=1e-300)
         squares = (values - (weights * values).sum(0)).square()
         variances = (weights * squares).sum(0) + _LEAST_VARIANCE
         logits = sizes.log() - (variances.log() + squares / variances) / 2
-        last, shares = shares, shares.where(known[:, None], logits.softmax(1))
+        last, shares = shares, logits.softmax(1).where(is_fitted, start)
         if (shares - last).abs().mean() < _SETTLED:
             break
     return logits

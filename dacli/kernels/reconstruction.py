@@ -6,15 +6,14 @@ import torch
 from torch import Tensor
 
 from dacli.kernels.scores import in_float64
-
-_TILE_ROWS = 8192
+from dacli.kernels.tiles import by_tiles
 
 
 def reconstructed_logits(
     logits: Tensor, prototypes: Tensor, head: Callable[[Tensor], Tensor]
 ) -> Tensor:
     """H(softmax(logits) prototypes), n x K."""
-    return torch.cat([head(tile.softmax(1) @ prototypes) for tile in logits.split(_TILE_ROWS)])
+    return by_tiles(lambda tile: head(tile.softmax(1) @ prototypes), logits)
 
 
 def rav(logits: Tensor, reconstructed: Tensor) -> Tensor:

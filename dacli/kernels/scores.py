@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-_TILE_ROWS = 16384
+from dacli.kernels.tiles import by_tiles
 
 
 def entropy(logits: Tensor) -> Tensor:
@@ -56,4 +56,4 @@ def top_marks(values: Tensor, count: int) -> Tensor:
 
 def in_float64(score: Callable[[Tensor], Tensor], logits: Tensor) -> Tensor:
     """For ranking, where float32 would tie the confident rows. On the CPU: MPS has no float64."""
-    return torch.cat([score(tile.cpu().double()) for tile in logits.split(_TILE_ROWS)])
+    return by_tiles(lambda tile: score(tile.cpu().double()), logits)

@@ -34,12 +34,12 @@ class AdaptedLabels(CrossEntropy):
 
     def __init__(self, smoothing: float, options: SlaOptions) -> None:
         super().__init__(smoothing)
-        self.options = options
+        self.options, self.warm_up = options, options.warm_up
         self.register_buffer("centres", torch.empty(0))
         self.register_buffer("sizes", torch.empty(0))
 
     def is_stale(self) -> bool:
-        since = self.step - self.options.warm_up
+        since = self.step - self.warm_up
         return since >= 0 and (since % self.options.refresh == 0 or not len(self.sizes))
 
     def refresh(self, survey: Survey, head: Head) -> None:

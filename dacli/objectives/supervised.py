@@ -30,17 +30,16 @@ class CrossEntropy(Term):
         return source.labels
 
     def forward(self, outputs: Outputs, head: Head) -> Tensor | float:
-        each_row, losses = partial(cross_entropy, reduction="none"), []
+        each_row, losses = partial(cross_entropy, reduction="none"), {}
         if source := outputs.get(SOURCE):
-            loss = each_row(
-                source.logits, self.source_targets(source), label_smoothing=self.smoothing
-            )
-            losses.append(loss if self.source_weight is None else self.source_weight * loss)
+            targets = self.source_targets(source)
+            losses[SOURCE] = each_row(source.logits, targets, label_smoothing=self.smoothing)
         if target := outputs.get(LABELLED):
-            losses.append(each_row(target.logits, target.labels))
+            losses[LABELLED] = each_row(target.logits, target.labels)
         if self.source_weight is None:
-            return torch.cat(losses).mean()
-        return sum(each.mean() for each in losses)
+            return torch.cat([*losses.values()]).mean()
+        weights = {SOURCE: self.source_weight, LABELLED: 1}
+        return sum(weights[stream] * each.mean() for stream, each in losses.items())
 
 
 class NegativeLearning(Term):

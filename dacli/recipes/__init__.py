@@ -124,9 +124,8 @@ def _validated(content: Mapping[str, Any], allowed: Iterable[str]) -> Recipe:
         options = dict(sorted(recipe.options.items()))
         for method in [*recipe.methods(), *(m for name in options for m in methods_named(name))]:
             table = f"{method.name}."
-            sparse = not is_own(method.name)  # a user's defaults may change, so they are stored
-            if given := recipe.options_of(method).model_dump(exclude_unset=sparse, mode="json"):
-                options[method.name] = options.get(method.name, {}) | given
+            if given := recipe.options_of(method).model_dump(exclude_unset=True, mode="json"):
+                options[method.name] = options[method.name] | given
     except ValidationError as error:
         raise UsageError(f"Bad setting {table}{first_problem(error)}.") from error
     return recipe.model_copy(update={"options": options})

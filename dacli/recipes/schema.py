@@ -126,8 +126,8 @@ class Recipe(Settings):
             return find_method(name, kind)
         if name not in self._allowed:
             raise UsageError(
-                f"The recipe of this model or feature file has the {kind} {name!r}, and dacli runs "
-                f"no code on a file's word.\nName it, or another, with --{METHOD_KEYS[kind][1]}."
+                f"The model or feature file remembers the {kind} {name!r}, but a file never starts "
+                f"code.\nTo run it, add --set {'.'.join(METHOD_KEYS[kind])}={name}."
             )
         return own_method(name, kind)
 

@@ -22,7 +22,7 @@ def methods(name: str | None = None) -> dict[str, Any]:
         groups = {group: [*map(_method, methods_of(kind))] for group, kind in _GROUPS.items()}
         return groups | {"recipes": [*map(_recipe, SHIPPED)]}
     if is_own(name):
-        return _method(own_method(name, "strategy")) | {"kind": "own", "needs": []}
+        return _method(own_method(name))
     entries = [*map(_method, methods_named(name)), *([_recipe(name)] if name in SHIPPED else [])]
     if not entries:
         guess = nearest(name, [*(method.name for method in METHODS), *SHIPPED])
@@ -31,6 +31,7 @@ def methods(name: str | None = None) -> dict[str, Any]:
 
 
 def _method(method: Method) -> dict[str, Any]:
+    defaults = method.options().model_dump(mode="json")
     return {
         "name": method.name,
         "kind": method.kind,
@@ -39,7 +40,7 @@ def _method(method: Method) -> dict[str, Any]:
         "paper": method.paper,
         "departures": [] if is_own(method.name) else method.departures(),
         "options": {
-            key: {"default": field.default, "description": field.description}
+            key: {"default": defaults[key], "description": field.description or ""}
             for key, field in method.options.model_fields.items()
         },
     }

@@ -7,7 +7,7 @@ from dacli.progress import log
 from dacli.recipes import Changes, RecipeLike, choose_recipe, customise
 from dacli.recipes.schema import Recipe
 from dacli.steps.inputs import Data
-from dacli.training.terms import Objective
+from dacli.training.terms import Objective, Term
 
 
 def source_recipe(
@@ -64,6 +64,9 @@ def sgd_objective(recipe: Recipe) -> Objective:
     objective = method.load()(recipe.options_of(method), recipe.train)
     if not isinstance(objective, Objective):
         raise DacliError(f"{method.name} must return an Objective.")
+    for name, term in objective.terms.items():
+        if not term.streams and type(term).forward is not Term.forward:
+            raise DacliError(f"The term {name!r} of {method.name} has no `streams` to run on.")
     return objective
 
 

@@ -17,7 +17,12 @@ from dacli.training.compute import Compute
 
 
 def make_pool(
-    data: Features, rows: Indices, answers: Indices, asked: NDArray[np.bool_], compute: Compute
+    data: Features,
+    rows: Indices,
+    answers: Indices,
+    asked: NDArray[np.bool_],
+    model: Model | None,
+    compute: Compute,
 ) -> Pool:
     """The pool of these `rows`, which must be in blind order so that copies are adjacent."""
     digests = np.array(data.digests)[rows]
@@ -38,6 +43,8 @@ def make_pool(
         answers=torch.from_numpy(answers[rows]),
         asked=torch.from_numpy(asked[rows]),
         candidates=torch.from_numpy(is_first & ~asked[rows]),
+        head=model.new_head().to(compute.device) if model else None,
+        terms=model.part("terms") if model else {},
     )
 
 

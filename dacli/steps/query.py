@@ -69,18 +69,17 @@ def query(
 
     items = []
     if count:
-        pool = make_pool(data, rows, knowledge.answers, asked, compute)
-        if model:
-            pool = replace(
-                pool, head=model.new_head().to(compute.device), terms=model.part("terms")
-            )
+        pool = make_pool(data, rows, knowledge.answers, asked, model, compute)
         if source is not None and "source" in method.needs:
             pool = replace(pool, source=labelled_source(source, data, model, compute))
         generator = torch.Generator().manual_seed(
             derive_seed(seed, "query", knowledge.answer_count)
         )
         distinct = min(count, int(pool.candidates.sum()))
-        picks = _checked(method.load()(pool, distinct, generator, options), pool, distinct, method)
+        its_own = replace(pool, asked=pool.asked.clone(), candidates=pool.candidates.clone())
+        picks = _checked(
+            method.load()(its_own, distinct, generator, options), pool, distinct, method
+        )
         copies = (~pool.asked & ~pool.candidates).nonzero()[: count - distinct, 0]
         chosen = rows[torch.cat([picks.rows, copies]).numpy()].tolist()
         scores = picks.scores.tolist() + [None] * len(copies)

@@ -105,6 +105,8 @@ def run(
         raise BudgetError(total, left)
     if total:
         check_strategy(recipe, source=source)
+    if recipe.run.pseudolabel:
+        recipe.method("labeler")
     if truth is not None:
         truth_of(target, truth, knowledge.classes)
     elif total and export != "csv" and target.root is None:

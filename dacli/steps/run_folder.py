@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from dacli.catalogue.own import is_own
 from dacli.errors import InputError, UsageError
 from dacli.formats.features import Features
 from dacli.formats.files import make_folder
@@ -13,6 +14,7 @@ from dacli.formats.lists import IndexList
 from dacli.formats.manifest import MODEL, NAME, RESULT, RESULTS, Manifest, read_manifest
 from dacli.models.model import Model
 from dacli.recipes import choose_recipe
+from dacli.recipes.schema import METHOD_KEYS
 from dacli.steps.inputs import Data
 
 _OUTPUT_SUFFIXES = (".safetensors", ".h5", ".json", ".csv")  # so a job's log may be there first
@@ -86,8 +88,11 @@ def discard_models(folder: Path, rounds: range) -> None:
 
 
 def _facts(manifest: Manifest, folder: Path) -> dict[str, Any]:
-    settings = choose_recipe(None, manifest.recipe, str(folder)).flat()
-    return manifest.inputs | {"seed": manifest.seed} | settings
+    recipe = choose_recipe(None, manifest.recipe, str(folder))
+    # Whole, since `flat` has only those of an own method's options that were set.
+    own = filter(is_own, map(recipe.name_of, METHOD_KEYS))
+    options = {f"set of options for {name}": recipe.options.get(name) for name in own}
+    return manifest.inputs | {"seed": manifest.seed} | recipe.flat() | options
 
 
 def _hash_data(data: Data, labels: object) -> str:

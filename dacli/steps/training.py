@@ -54,7 +54,11 @@ def adapt_by_sgd(
     if model.part("summary") and steps:
         soften(network.head)
     feed = partial(adaptation_feeds, settings=recipe.adapt, seed=seed)
-    trainer = Trainer(network, sgd_objective(recipe), examples, feed, seed, recipe.adapt.epochs)
+    objective, last_step = sgd_objective(recipe), max(steps.stop, recipe.adapt.epochs * per_epoch)
+    if (warm_up := max(term.warm_up for term in objective.terms.values())) >= last_step > 0:
+        message = "The schedule ends at step %d, within the warm-up of %d. Lower %s.warm_up."
+        log.warning(message, last_step, warm_up, recipe.adapt.objective)
+    trainer = Trainer(network, objective, examples, feed, seed, recipe.adapt.epochs)
     state = trainer.train(steps, per_epoch, model.tensors)
 
     after, tensors = network.result(start.backbone)

@@ -9,18 +9,16 @@ Departures from the paper:
 
 import math
 
-import torch
 from torch import Generator, Tensor
 
 from dacli.catalogue.strategies import AadaOptions
 from dacli.kernels.scores import entropy, in_float64
 from dacli.kernels.seeding import seeded
+from dacli.kernels.tiles import by_tiles
 from dacli.models.discriminator import TERM, Discriminator
 from dacli.models.model import part_of
 from dacli.pool import Picks, Pool
 from dacli.strategies.domains import lifted, target_odds
-
-_TILE_ROWS = 8192
 
 
 def aada(pool: Pool, budget: int, generator: Generator, options: AadaOptions) -> Picks:
@@ -31,10 +29,10 @@ def aada(pool: Pool, budget: int, generator: Generator, options: AadaOptions) ->
 
 def _odds(pool: Pool) -> Tensor:
     """log((1 - D) / D)"""
-    if not (pool.head and (saved := part_of(f"{TERM}.discriminator", pool.terms))):
+    head, saved = pool.head, part_of(f"{TERM}.discriminator", pool.terms)
+    if head is None or not saved:
         return target_odds(*lifted(pool))
     with seeded():
-        discriminator = Discriminator(pool.head.classifier.in_features).to(pool.features.device)
+        discriminator = Discriminator(head.classifier.in_features).to(pool.features.device)
     discriminator.load_state_dict(saved)
-    tiles = pool.features.split(_TILE_ROWS)
-    return torch.cat([discriminator(pool.head.embed(tile)) for tile in tiles]).cpu().double()
+    return by_tiles(lambda tile: discriminator(head.embed(tile)), pool.features).cpu().double()

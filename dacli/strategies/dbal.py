@@ -1,7 +1,8 @@
 """Discrepancy-based active learning (de Mathelin et al., ICLR 2022), in its weighted form.
 
 It minimises sum_j u_j x (the L1 distance from j to the nearest labelled or picked row): greedily,
-and then by moving each pick to the medoid of its cluster. The source counts as labelled.
+and then by moving each pick to the medoid of its cluster. The source counts as labelled. A pick's
+score is its gain before it moved.
 
 Departures from the paper:
 - In a large pool, a sample drawn in proportion to doubt stands for the rest. The paper searches

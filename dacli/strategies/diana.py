@@ -4,8 +4,9 @@ A row's loss is -log p of the class whose centroid shares most of its largest co
 Gaussians are fitted to the losses, with each labelled row held in its kind.
 
 Departures from the paper:
-- Unlabelled rows start in the kind that their centroid's class implies, since a model that has
-  learned its labels leaves kinds empty. If the wanted kind still is, the highest losses are taken.
+- A model that has learned its labels leaves kinds with no labelled row. Such a kind's Gaussian is
+  that of the unlabelled rows which their centroid's class puts there. With none of those either,
+  the highest losses are taken.
 - Every row weighs the same in the fit.
 - The cosine decides between centroids of equal overlap. At most half the coordinates count.
 """

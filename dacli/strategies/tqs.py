@@ -21,10 +21,9 @@ from torch.nn.functional import one_hot
 from dacli.catalogue.strategies import TqsOptions
 from dacli.kernels.linear import fit_logistic
 from dacli.kernels.scores import in_float64, uncertainty
+from dacli.kernels.tiles import by_tiles
 from dacli.pool import Picks, Pool
 from dacli.strategies.domains import DECAY, STEPS, lifted, target_odds
-
-_TILE_ROWS = 16384
 
 
 def tqs(pool: Pool, budget: int, generator: Generator, options: TqsOptions) -> Picks:
@@ -35,8 +34,7 @@ def tqs(pool: Pool, budget: int, generator: Generator, options: TqsOptions) -> P
     labels = torch.cat([pool.source.labels.cpu(), pool.answers[answered]])
     targets = one_hot(labels, pool.class_count).to(points)
     heads = torch.stack([_member(points, targets, generator) for _ in range(options.heads)])
-    tiles = target.split(_TILE_ROWS)
-    spread = torch.cat([(tile @ heads).softmax(2).std(0, correction=0).mean(1) for tile in tiles])
+    spread = by_tiles(lambda tile: (tile @ heads).softmax(2).std(0, correction=0).mean(1), target)
 
     offsets = (target_odds(source, target).sigmoid() - options.centre) / options.width
     bump = options.domain_weight * (-offsets.square() / 2).exp()

@@ -13,7 +13,7 @@ from dacli.progress import track
 from dacli.seeds import derive_seed
 from dacli.training.examples import Examples
 from dacli.training.feeds import Feed
-from dacli.training.network import Batches, MomentumEncoder, Network, Outputs
+from dacli.training.network import Batches, MomentumEncoder, Network, Outputs, StepOutputs
 from dacli.training.optimiser import Optimiser
 from dacli.training.streams import Stream
 from dacli.training.terms import Objective, Survey, Term
@@ -50,7 +50,7 @@ class Trainer:
             for step, batch in track(batches, "training", len(steps)):
                 self._start_step(step, min(step / max(self.epochs * per_epoch, 1), 1))
                 compute.seed(derive_seed(self.seed, step))  # for dropout
-                outputs = dict(encoder.forward(batch, keys)) if encoder else {}
+                outputs = StepOutputs(encoder.forward(batch, keys) if encoder else {})
                 outputs |= network.forward(batch, passes)
                 total += self._step(step, outputs, optimiser)
                 if encoder:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from dacli.errors import DacliError
 from dacli.formats.backbone import BackboneInfo
 from dacli.models.head import Head
 from dacli.models.model import as_part
@@ -29,6 +30,14 @@ class Output(NamedTuple):
 
 Outputs = Mapping[Stream, Output]
 Batches = Mapping[Stream, tuple[Tensor, Tensor]]
+
+
+class StepOutputs(dict[Stream, Output]):
+    def __missing__(self, stream: Stream) -> Output:
+        raise DacliError(
+            f"A term read the stream {stream.name!r}, which it did not declare or which has no "
+            "rows yet. Check with `in outputs`."
+        )
 
 
 @dataclass

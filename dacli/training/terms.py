@@ -44,6 +44,8 @@ class Term(nn.Module):
     """
 
     streams: frozenset[Stream] = frozenset()
+    warm_up: int = 0
+    """The steps for which it has no effect."""
     step: int = 0
     progress: float = 0.0
     """Set by the loop: the model's steps of adaptation so far, and their share of the schedule."""
