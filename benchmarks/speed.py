@@ -12,11 +12,13 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import chdir
+from functools import partial
 
 import h5py
 import numpy as np
 
 SHAPES = [(3_000, 512, 31), (50_000, 256, 126)]
+INPUTS = {"model": "m", "source": "s.h5"}
 GROWTH = [25_000, 100_000, 400_000]
 
 
@@ -41,20 +43,10 @@ def time_command(words: list[str]) -> str:
 def steps() -> dict[str, Callable[[], object]]:
     import dacli
 
-    both = {"source": "s.h5", "target": "t.h5"}
     return {
         "pretrain s.h5 -o m": lambda: dacli.pretrain("s.h5", output="m"),
         "embed t.h5 --model m -o f.h5": lambda: dacli.embed("t.h5", model="m", output="f.h5"),
         "pseudolabel f.h5": lambda: dacli.pseudolabel("f.h5"),
-        "query f.h5 --budget 100 --strategy margin": lambda: dacli.query(
-            "f.h5", budget=100, strategy="margin"
-        ),
-        "query f.h5 --budget 100 --strategy ndns": lambda: dacli.query(
-            "f.h5", budget=100, strategy="ndns"
-        ),
-        "query t.h5 --budget 100 --strategy ras --model m --source s.h5": lambda: dacli.query(
-            "t.h5", budget=100, strategy="ras", model="m", source="s.h5"
-        ),
         "query f.h5 --budget 100 -o p.json": lambda: dacli.query("f.h5", budget=100),
         "label p.json --truth t.h5 -o a.json": lambda: dacli.label("p.json", truth="t.h5"),
         "label p.json --truth t.h5 --one-bit -o b.json": lambda: dacli.label(
@@ -63,9 +55,6 @@ def steps() -> dict[str, Callable[[], object]]:
         "adapt m --target t.h5 --labels b.json -o n": lambda: dacli.adapt(
             "m", target="t.h5", labels="b.json", output="n"
         ),
-        "adapt m --source s.h5 --target t.h5 --labels a.json --objective mme -o n": lambda: (
-            dacli.adapt("m", **both, labels="a.json", objective="mme", output="n")
-        ),
         "adapt m --target t.h5 --labels a.json -o n": lambda: dacli.adapt(
             "m", target="t.h5", labels="a.json", output="n"
         ),
@@ -73,6 +62,26 @@ def steps() -> dict[str, Callable[[], object]]:
         "predict t.h5 --model n": lambda: dacli.predict("t.h5", model="n"),
         "inspect f.h5": lambda: dacli.inspect("f.h5"),
     }
+
+
+def methods() -> dict[str, Callable[[], object]]:
+    """Every strategy, and every objective that trains on features. They read what `steps` wrote."""
+    import dacli
+    from dacli.catalogue import methods_of
+
+    calls = {}
+    for method in methods_of("strategy"):
+        inputs = INPUTS if {*INPUTS} & {*method.needs} else {}
+        flags = "".join(f" --{key} {path}" for key, path in inputs.items())
+        how = {"budget": 100, "strategy": method.name, "labels": "a.json", **inputs}
+        line = f"query f.h5 --budget 100 --labels a.json --strategy {method.name}{flags}"
+        calls[line] = partial(dacli.query, "f.h5", **how)
+    for method in methods_of("objective"):
+        if not (method.direct or "images" in method.needs):
+            how = {"source": "s.h5", "target": "t.h5", "labels": "a.json", "output": "o"}
+            line = "adapt m --source s.h5 --target t.h5 --labels a.json -o o --objective"
+            calls[f"{line} {method.name}"] = partial(dacli.adapt, "m", **how, objective=method.name)
+    return calls
 
 
 def growth() -> None:
@@ -103,7 +112,7 @@ def main() -> None:
         print(f"\n{rows} x {width}, {classes} classes")
         write_domain("s.h5", rows, width, classes, seed=1)
         write_domain("t.h5", rows, width, classes, seed=2)
-        for line, call in steps().items():
+        for line, call in (steps() | methods()).items():
             as_command, start = time_command(["-m", "dacli", *line.split()]), time.perf_counter()
             call()
             print(f"{as_command} {time.perf_counter() - start:7.2f} s  dacli {line}")

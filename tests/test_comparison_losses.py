@@ -58,7 +58,7 @@ class Step:
             self.outputs[stream] = Output(z, head.classify(z), torch.tensor(LABELS[stream]))
         active = [term for term in self.terms.values() if term.streams & self.outputs.keys()]
         for term in active:
-            term.double()
+            term.double().eval()
             term.step, term.progress = step, progress
         self.loss = sum(term(self.outputs, head) for term in active)
         self.loss.backward()

@@ -58,7 +58,7 @@ def test_aada_wants_rows_that_are_both_uncertain_and_unlike_the_source(half_move
 
 def test_aada_asks_the_discriminator_that_dann_trained(own):
     model = dacli.adapt(own.model, source=own.source, target=own.target, objective="dann")
-    data, discriminator = dacli.embed(own.target, model=model), Discriminator(256)
+    data, discriminator = dacli.embed(own.target, model=model), Discriminator(256).eval()
     discriminator.load_state_dict(model.part("terms.domains.discriminator"))
     d = 1 - discriminator(torch.tensor(data.embeddings)).sigmoid().detach().double().numpy()
     weights = oracles.entropies(data.logits) * (1 - d) / d

@@ -14,8 +14,10 @@ class Discriminator(nn.Module):
         self.layers = nn.Sequential(
             nn.Linear(width, _HIDDEN),
             nn.ReLU(),
+            nn.Dropout(),
             nn.Linear(_HIDDEN, _HIDDEN),
             nn.ReLU(),
+            nn.Dropout(),
             nn.Linear(_HIDDEN, 1),
         )
 

@@ -5,7 +5,7 @@ The reversed gradient's weight rises as 2 / (1 + exp(-10 t)) - 1, where t is the
 
 Departures from the paper:
 - The labelled target joins the cross-entropy, but not the discriminator.
-- The discriminator standardises each embedding, and has no dropout.
+- The discriminator standardises each embedding.
 """
 
 import math

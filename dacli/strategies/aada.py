@@ -34,5 +34,5 @@ def _odds(pool: Pool) -> Tensor:
         return target_odds(*lifted(pool))
     with seeded():
         discriminator = Discriminator(head.classifier.in_features).to(pool.features.device)
-    discriminator.load_state_dict(saved)
+    discriminator.eval().load_state_dict(saved)
     return by_tiles(lambda tile: discriminator(head.embed(tile)), pool.features).cpu().double()
