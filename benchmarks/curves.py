@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from runs import with_options
+
 import dacli
 from dacli.catalogue.own import is_own
 from dacli.steps.budget import parse_budget, round_sizes
@@ -23,6 +25,7 @@ class Curve:
     target: Path
     learner: str
     strategy: str
+    """Perhaps with options, as in `clue,temperature=0.3`."""
     seed: int
 
     def points(self) -> list[tuple[int, float]]:
@@ -43,10 +46,11 @@ class Curve:
         model = _start(self.source, self.target, self.learner, self.seed)
         inputs, spent = {"source": source, "seed": self.seed}, 0
         points = [(0, _accuracy(target, model))]
+        strategy, settings = with_options(self.strategy)
         for budget in BUDGETS:
             total = parse_budget(budget, len(target), len(model.classes))
             for size in round_sizes(total - spent, ROUNDS_PER_BUDGET, []):
-                how = {"model": model, "strategy": self.strategy, "budget": size}
+                how = {"model": model, "strategy": strategy, "settings": settings, "budget": size}
                 answers = dacli.label(dacli.query(target, **how, **inputs), truth=target)
                 model = dacli.adapt(model, target=target, labels=answers, **inputs)
                 points.append((spent := spent + size, _accuracy(target, model)))

@@ -29,6 +29,12 @@ def content(data: str, home: Path, initial: str) -> str:
     return _open(data, home, initial).labelled_hash
 
 
+def with_options(method: str) -> tuple[str, dict[str, str]]:
+    """The name and the settings in `name,key=value,key=value`."""
+    name, *options = method.split(",")
+    return name, dict(f"{name}.{option}".split("=", 1) for option in options)
+
+
 def last_metrics(
     out: Path,
     data: str,

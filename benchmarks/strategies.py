@@ -46,11 +46,11 @@ def print_table(results: Results, tasks: list[str]) -> None:
 
 
 def main() -> None:
-    every = [method.name for method in methods_of("strategy")]
+    every = [method.name for method in methods_of("strategy")] + ["clue,temperature=0.3"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--strategies", nargs="+", default=every, help="or module:name")
+    parser.add_argument("--strategies", nargs="+", default=every, help="NAME[,KEY=VALUE]...")
     parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=[*LEARNERS])
     parser.add_argument("--backbone", choices=frozen.BACKBONES, default="DINOv2-S")
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)

@@ -9,6 +9,7 @@ Departures from the paper:
 """
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -21,7 +22,7 @@ from dacli.models.head import Head
 from dacli.objectives.supervised import supervised
 from dacli.recipes.schema import TrainSettings
 from dacli.training.network import Outputs
-from dacli.training.streams import SOURCE, UNLABELLED
+from dacli.training.streams import LABELLED, REFUSED, SOURCE, UNLABELLED
 from dacli.training.terms import Objective, Term
 
 
@@ -45,4 +46,6 @@ class DomainConfusion(Term):
 
 
 def dann(options: DannOptions, train: TrainSettings) -> Objective:
-    return supervised(options, train).plus(**{TERM: DomainConfusion(options.weight)})
+    objective = supervised(options, train).plus(**{TERM: DomainConfusion(options.weight)})
+    # One pass. With one for each domain, batch norm would hide the gap that predictions still face.
+    return replace(objective, passes=[[SOURCE, LABELLED, REFUSED, UNLABELLED]])
