@@ -7,7 +7,7 @@ import oracles
 import oracles_queries as formulas
 import pytest
 import torch
-from samples import answers, rows, scored_blobs, write_features
+from samples import answers, blobs, rows, scored_blobs, write_features
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
@@ -91,6 +91,14 @@ def test_dbal_is_greedy_in_l1_from_the_source_and_the_answers_then_sweeps():
     assert greedy == formulas.dbal_greedy(points, logits, labelled, 8)
     before, after = (formulas.dbal_cost(points, logits, labelled, each) for each in (greedy, swept))
     assert after < before
+
+
+def test_dbal_passes_over_a_blob_that_a_large_source_covers():
+    points, blob = blobs(120, 0, spread=0.05)
+    near = blobs(400, 1, spread=0.05)[0][::4]
+    source = write_features("s.h5", features=np.r_[near, near + 99], labels=np.arange(200) % 4)
+    picks = ask("dbal", 3, points, np.eye(4)[blob], source=source, settings={"sample": 60})
+    assert sorted(blob[picks]) == [1, 2, 3]
 
 
 def test_uherding_narrows_to_a_low_quantile_that_one_near_copy_does_not_collapse():

@@ -5,7 +5,8 @@ discriminator's probability of "target". The picks are drawn from the best.
 
 Departures from the paper:
 - The committee is linear heads, fitted at each query to resamples of the source and the answers.
-  The paper trains its heads with the network, each on another augmentation.
+  A resample has at most 8,192 rows. The paper trains its heads with the network, each on another
+  augmentation.
 - The discriminator is a logistic regression on the embeddings, and the bump's centre and width are
   ours. The authors' code leaves this term out.
 - The picks are drawn from a fixed multiple of the budget. The authors' code sizes that by the
@@ -25,6 +26,8 @@ from dacli.kernels.tiles import by_tiles
 from dacli.pool import Picks, Pool
 from dacli.strategies.domains import DECAY, STEPS, lifted, target_odds
 
+_MOST_DRAWS = 8192
+
 
 def tqs(pool: Pool, budget: int, generator: Generator, options: TqsOptions) -> Picks:
     assert pool.source is not None
@@ -43,6 +46,8 @@ def tqs(pool: Pool, budget: int, generator: Generator, options: TqsOptions) -> P
 
 
 def _member(points: Tensor, targets: Tensor, generator: Generator) -> Tensor:
-    count = len(points)
-    rows, times = torch.randint(count, [count], generator=generator).unique(return_counts=True)
+    count = min(len(points), _MOST_DRAWS)
+    rows, times = torch.randint(len(points), [count], generator=generator).unique(
+        return_counts=True
+    )
     return fit_logistic(points[rows], targets[rows], (times / count).to(points), DECAY, STEPS)
