@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from printing import header, row
+from scenarios import rows_of
 from scipy.special import softmax
 from skactiveml.base import SkactivemlClassifier
 from skactiveml.pool import Badge, Clue, CoreSet, MaxHerding, UncertaintySampling
@@ -42,7 +43,7 @@ def check_agreement(tasks: list[tuple[Path, Path]]) -> None:
 
 
 def _agreement(source: Path, target: Path) -> dict[tuple[str, str], tuple[int, int]]:
-    data = _distinct(dacli.embed(target, model=dacli.pretrain(source)))
+    data = dacli.embed(_distinct(dacli.open_data(target)), model=dacli.pretrain(source))
     answers = dacli.label(dacli.query(data, strategy="random", budget=ANSWERS), truth=data)
     y = np.full(len(data), np.nan)
     y[[item.index for item in answers.items]] = 0
@@ -87,10 +88,7 @@ def _agreement(source: Path, target: Path) -> dict[tuple[str, str], tuple[int, i
 
 def _distinct(data: dacli.Features) -> dacli.Features:
     """In the order that strategies see, and with no copies, which only dacli would hold back."""
-    rows = [data.rows_of_digest[digest][0] for digest in sorted(data.rows_of_digest)]
-    arrays = {name: getattr(data, name)[rows] for name in ("features", "embeddings", "logits")}
-    lists = {name: [getattr(data, name)[r] for r in rows] for name in ("ids", "digests", "labels")}
-    return replace(data, **arrays, **lists)
+    return rows_of(data, np.array([rows[0] for _, rows in sorted(data.rows_of_digest.items())]))
 
 
 def _clue_start(data: dacli.Features, is_open: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Adaptation tasks made from two labelled feature files, for default_recipe.py."""
+"""Adaptation tasks made from two labelled feature files."""
 
 from dataclasses import dataclass, replace
 
@@ -33,7 +33,7 @@ def one_domain(source: Features, target: Features, random: Random) -> Task:
 
 def ten_classes(source: Features, target: Features, random: Random) -> Task:
     kept = np.isin(target.labels, random.permutation(target.label_names)[:10])
-    return whole(source, _rows(target, kept.nonzero()[0]), random)
+    return whole(source, rows_of(target, kept.nonzero()[0]), random)
 
 
 def long_tail(source: Features, target: Features, random: Random) -> Task:
@@ -43,7 +43,7 @@ def long_tail(source: Features, target: Features, random: Random) -> Task:
     largest = np.median([len(rows) for rows in members])
     sizes = np.geomspace(largest, largest / 30, len(members)).round().clip(min=1).astype(int)
     kept = [random.permutation(rows)[:size] for rows, size in zip(members, sizes, strict=True)]
-    return whole(source, _rows(target, np.concatenate(kept)), random)
+    return whole(source, rows_of(target, np.concatenate(kept)), random)
 
 
 def wrong_answers(source: Features, target: Features, random: Random) -> Task:
@@ -61,11 +61,12 @@ def _split(data: Features, share: float, random: Random) -> tuple[Features, Feat
     """Copies of an image stay on one side."""
     digests = random.permutation(sorted(data.rows_of_digest))
     first = np.isin(data.digests, digests[: round(share * len(digests))])
-    return _rows(data, first.nonzero()[0]), _rows(data, (~first).nonzero()[0])
+    return rows_of(data, first.nonzero()[0]), rows_of(data, (~first).nonzero()[0])
 
 
-def _rows(data: Features, rows: np.ndarray) -> Features:
+def rows_of(data: Features, rows: np.ndarray) -> Features:
+    """With the features alone, and no model's outputs."""
     lists = {
         name: [getattr(data, name)[row] for row in rows] for name in ("ids", "digests", "labels")
     }
-    return replace(data, features=data.features[rows], **lists)
+    return replace(data, features=data.features[rows], embeddings=None, logits=None, **lists)

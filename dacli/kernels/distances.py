@@ -6,9 +6,12 @@ from torch import Tensor
 _TILE_ELEMENTS = 1 << 22
 
 
-def standardised(points: Tensor) -> Tensor:
-    """Centred, with a total variance of 1. Far from the origin, the sums below would cancel."""
-    variance, mean = torch.var_mean(points, dim=0, correction=0)
+def standardised(points: Tensor, like: Tensor | None = None) -> Tensor:
+    """Centred, with a total variance of 1, or moved as `like` would be to make it so.
+
+    Far from the origin, the sums below would cancel.
+    """
+    variance, mean = torch.var_mean(points if like is None else like, dim=0, correction=0)
     return (points - mean).div_(variance.sum().sqrt().item() or 1)
 
 

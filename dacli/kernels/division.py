@@ -6,7 +6,8 @@ from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
 from dacli.kernels.clusters import class_means
-from dacli.kernels.scores import confidence, in_float64, log_odds, top_marks
+from dacli.kernels.overlap import top_overlap
+from dacli.kernels.scores import confidence, in_float64, log_odds
 from dacli.kernels.tiles import by_tiles
 
 CONFIDENT_CONSISTENT, UNCERTAIN_CONSISTENT, UNCERTAIN_INCONSISTENT = 0, 1, 3
@@ -48,13 +49,10 @@ def _similarity_labels(embeddings: Tensor, labels: Tensor, count: int, top: int)
     known = labels >= 0
     present = labels[known].unique()
     centroids = class_means(embeddings[known], labels[known], count)[present]
-    keys, directions = top_marks(centroids, top), normalize(centroids)
 
     def likest(tile: Tensor) -> Tensor:
-        marks = top_marks(tile, top)
-        shared = marks @ keys.T
-        either = marks.sum(1, keepdim=True) + keys.sum(1) - shared
-        return (shared / either.clamp(min=1) + _TIE * normalize(tile) @ directions.T).argmax(1)
+        cosines = normalize(tile) @ normalize(centroids).T
+        return (top_overlap(tile, centroids, top) + _TIE * cosines).argmax(1)
 
     return present[by_tiles(likest, embeddings)]
 

@@ -45,15 +45,6 @@ def log_odds(logits: Tensor) -> Tensor:
     return logits - log_rest.scatter(1, best, runners_up)
 
 
-def top_marks(values: Tensor, count: int) -> Tensor:
-    """1 at each row's `count` largest entries, but at no more than half: all would say nothing.
-
-    Entries that tie at the cut, such as the zeros after a ReLU, are left out.
-    """
-    cut = values.topk(min(count, values.shape[1] // 2) + 1).values[:, -1:]
-    return (values > cut).to(values)
-
-
 def in_float64(score: Callable[[Tensor], Tensor], logits: Tensor) -> Tensor:
     """For ranking, where float32 would tie the confident rows. On the CPU: MPS has no float64."""
     return by_tiles(lambda tile: score(tile.cpu().double()), logits)

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from dacli.catalogue.objectives import CdacOptions
+from dacli.kernels.overlap import top_overlap
 from dacli.kernels.reversal import reverse_gradient
-from dacli.kernels.scores import top_marks
 from dacli.models.head import Head
 from dacli.objectives.fixmatch import FixMatch
 from dacli.objectives.supervised import supervised
@@ -40,8 +40,7 @@ class AdversarialClustering(Term):
 
     def forward(self, outputs: Outputs, head: Head) -> Tensor:
         views = outputs[UNLABELLED].embeddings, outputs[_STRONG].embeddings
-        marks = top_marks(views[0], self.top)
-        alike = marks @ marks.T == marks.sum(1).maximum(marks.sum(1, keepdim=True))
+        alike = top_overlap(views[0], views[0], self.top) == 1
         weak, strong = (head.classify(reverse_gradient(view)).softmax(1) for view in views)
         same = weak @ strong.T
         return self.weight * (torch.where(alike, same, 1 - same).relu() + _LEAST).log().mean()

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from dacli.kernels.distances import standardised
 from dacli.kernels.linear import fit_logistic
 from dacli.kernels.projection import lift, thinned
 from dacli.pool import Pool
@@ -16,8 +17,8 @@ def lifted(pool: Pool) -> tuple[Tensor, Tensor]:
     """The source's embeddings and the pool's, ready for a linear model."""
     assert pool.source is not None
     domains = pool.source.embeddings, pool.embeddings
-    variance, mean = torch.var_mean(torch.cat([*map(thinned, domains)]), dim=0, correction=0)
-    source, target = (lift((each - mean) / (variance.sum().sqrt().item() or 1)) for each in domains)
+    both = torch.cat([*map(thinned, domains)])
+    source, target = (lift(standardised(each, like=both)) for each in domains)
     return source, target
 
 
