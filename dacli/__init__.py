@@ -1,5 +1,6 @@
 """Active domain adaptation. Each command of `dacli` is a function of the same name here."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
     from dacli.steps.query import query as query
     from dacli.steps.report import report as report
     from dacli.steps.run import run as run
+
+# Huge pages for torch's large tensors, as numpy has them. Page faults are a quarter of a CPU's
+# training step otherwise. torch reads this once, when it makes its first tensor.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 # Imported on first use, so that `--help` and the light commands never wait for torch.
 _HOMES = {

@@ -1,7 +1,8 @@
 """All that a strategy or a labeller may see of the target. It has no field for the truth."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -26,7 +27,7 @@ class Pool:
     Matrices are on the chosen device. The per-row vectors are on the CPU.
     """
 
-    features: Tensor
+    _features: Callable[[], Tensor]
     embeddings: Tensor
     """The head's bottleneck if it has one, and otherwise the features."""
     logits: Tensor
@@ -43,6 +44,13 @@ class Pool:
     """What the loss terms that trained the model keep, on the CPU."""
     source: Source | None = None
     """For the methods that need "source"."""
+    bfloat16: bool = False
+    """Whether `--precision` allows it."""
+
+    @cached_property
+    def features(self) -> Tensor:
+        """The backbone's. Few methods read them, so they are not copied until one does."""
+        return self._features()
 
     @property
     def class_count(self) -> int:

@@ -7,9 +7,10 @@ from samples import blobs
 from sklearn.linear_model import LogisticRegression, Ridge
 from torch.nn.functional import normalize, one_hot
 
-from dacli.kernels import neighbours
+from dacli.kernels import neighbours, products
 from dacli.kernels.graph import NeighbourGraph
 from dacli.kernels.linear import fit_logistic, fit_ridge
+from dacli.kernels.screening import Screen
 
 
 def unit_blobs(count, **keywords):
@@ -67,3 +68,36 @@ def test_the_linear_models_agree_with_scikit_learns():
     np.testing.assert_allclose(ours.T, theirs.coef_, atol=0.02)
     theirs = Ridge(alpha=0.01 * 200, fit_intercept=False).fit(points, targets)
     np.testing.assert_allclose(fit_ridge(points, targets, 0.01).T, theirs.coef_, atol=1e-4)
+
+
+def all_neighbours(points, k, bfloat16):
+    return map(torch.cat, zip(*neighbours.nearest_neighbours(points, k, bfloat16), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("classes", "width", "spread", "is_screened"),
+    [(40, 24, 1, True), (40, 24, 0.05, True), (40, 2048, 1, True), (2, 24, 0.01, False)],
+)
+def test_a_search_in_bfloat16_is_exact(monkeypatch, classes, width, spread, is_screened):
+    random = torch.Generator().manual_seed(0)
+    centres = torch.randn(classes, width, generator=random).repeat(1600 // classes, 1)
+    unit = normalize(centres + spread * torch.randn(1600, width, generator=random))
+    unit[-30:] = unit[0]  # more copies than neighbours
+    assert (Screen(unit, 12).nearest(slice(0, 1600)) is not None) == is_screened
+    monkeypatch.setattr(products, "TILE_ELEMENTS", 1)
+    similarities, rows = all_neighbours(unit, 12, bfloat16=True)
+    table = (unit.double() @ unit.double().T).fill_diagonal_(-torch.inf)
+    for found in (similarities.double(), table.gather(1, rows)):
+        torch.testing.assert_close(found, table.topk(12).values, atol=3e-6, rtol=0)
+
+
+def test_a_zero_row_has_neighbours_in_bfloat16_too():
+    points = unit_blobs(800, classes=10)[0].index_fill(0, torch.tensor([700]), 0)
+    torch.testing.assert_close(*(next(all_neighbours(points, 5, each)) for each in (True, False)))
+
+
+@pytest.mark.parametrize("rows", [1, 300])
+def test_inner_products_of_any_layout(rows):
+    left, right, bias = torch.randn(256, rows).T, torch.randn(256, 400)[:, ::2].T, torch.randn(200)
+    expected = left @ right.T + bias
+    torch.testing.assert_close(products.inner(left, right, bias), expected, atol=1e-3, rtol=0)

@@ -7,6 +7,7 @@ import oracles
 import pytest
 import torch
 from samples import answers, blobs, listing, rows, scored_blobs, write_features
+from torch.overrides import TorchFunctionMode
 
 import dacli
 from dacli.catalogue import METHODS, find_method, methods_of
@@ -180,3 +181,28 @@ def test_picks_carry_the_likeliest_classes(feats):
     (pick,) = dacli.query(feats, budget=1).items
     chances = oracles.softmax(LOGITS[pick.index])
     assert pick.top[0] == (str(chances.argmax()), pytest.approx(chances.max(), abs=1e-4))
+
+
+class LargestTensor(TorchFunctionMode):
+    size = 0
+
+    def __torch_function__(self, function, types, arguments=(), keywords=None):
+        result = function(*arguments, **keywords or {})
+        if isinstance(result, torch.Tensor) and result.layout == torch.strided:
+            self.size = max(self.size, result.untyped_storage().nbytes() // result.element_size())
+        return result
+
+
+@every_strategy
+def test_no_strategy_holds_a_table_of_all_pairs(name):
+    points, logits = scored_blobs(10_000, 0)
+    path = write_features("f.h5", features=points, logits=logits)
+    with LargestTensor() as largest:
+        ask(path, name, budget=3)
+    assert 10_000 <= largest.size < 10_000**2 / 5
+
+
+def test_a_query_leaves_the_callers_features_whole(world):
+    data = dacli.open_data(world.feats)
+    assert dacli.query(data, budget=3).items == dacli.query(data, budget=3).items
+    assert data.embeddings is not None

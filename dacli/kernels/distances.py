@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from dacli.kernels.products import inner
+
 _TILE_ELEMENTS = 1 << 22
 
 
@@ -23,7 +25,7 @@ class SquaredDistances:
 
     def __call__(self, vectors: Tensor) -> Tensor:
         """A row for each vector."""
-        partial = torch.addmm(self.lengths, vectors, self.points.T, alpha=-2)
+        partial = inner(-2 * vectors, self.points, self.lengths)
         return partial.add_(vectors.square().sum(1, keepdim=True)).clamp_(min=0)
 
     def of_rows(self, rows: Tensor) -> Tensor:

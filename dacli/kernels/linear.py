@@ -6,6 +6,8 @@ from scipy.optimize import minimize  # torch's own L-BFGS takes over a second to
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
+from dacli.kernels.products import inner
+
 
 def fit_logistic(
     points: Tensor,
@@ -24,7 +26,7 @@ def fit_logistic(
 
     def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
         solution = torch.from_numpy(flat).view(shape).to(points)
-        log_p = (points @ solution).add_(offsets).log_softmax(1)
+        log_p = inner(points, solution.T).add_(offsets).log_softmax(1)
         loss = decay / 2 * solution.square().sum() - (log_p * weighted).sum()
         errors = log_p.exp_().mul_(weights[:, None]).sub_(weighted)
         gradient = points.T @ errors + decay * solution

@@ -7,8 +7,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from dacli.kernels.clusters import cosine_kmeans
+from dacli.kernels.products import inner, tiles
+from dacli.kernels.screening import Screen
 
-TILE_ELEMENTS = 1 << 25  # 128 MB. Thinner tiles slow the matrix product down by a third
 EXACT_ROWS = 12_000
 _CELL_ROWS = 512
 _CELLS_SEARCHED = 8
@@ -21,15 +22,23 @@ def neighbourhood_sizes(rows: int, classes: int, m1: int = 0) -> tuple[int, int]
     return m1, max(m1 // 5, 1)
 
 
-def nearest_neighbours(points: Tensor, k: int) -> Iterator[tuple[Tensor, Tensor]]:
+def nearest_neighbours(
+    points: Tensor, k: int, bfloat16: bool = False
+) -> Iterator[tuple[Tensor, Tensor]]:
     """For each tile of rows, the similarities and rows of their k nearest, nearest first.
 
-    A point is its own last neighbour, at minus infinity, so k may be as large as n.
+    A point is its own last neighbour, at minus infinity, so k may be as large as n. The result is
+    exact with `bfloat16` too.
     """
     unit = normalize(points, dim=1)
-    for start, similarity in _tiles(unit, unit):
-        similarity.diagonal(start).fill_(-torch.inf)
-        yield similarity.topk(k)
+    screen = Screen(unit, k) if bfloat16 and Screen.suits(unit, k) else None
+    for tile in tiles(len(unit), len(unit)):
+        found = screen.nearest(tile) if screen else None
+        if found is None:
+            similarity = inner(unit[tile], unit)
+            similarity.diagonal(tile.start).fill_(-torch.inf)
+            found, screen = similarity.topk(k), None  # it would fare no better on other tiles
+        yield found
 
 
 def neighbour_table(unit: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -47,8 +56,9 @@ def neighbour_table(unit: Tensor, k: int) -> tuple[Tensor, Tensor]:
     for visits in cells.flatten().argsort(stable=True).split(cells.flatten().bincount().tolist()):
         visitors = visits // cells.shape[1]
         members = visitors[visits % cells.shape[1] == 0]
-        for start, similarity in _tiles(unit[visitors], unit[members]):
-            tile = visitors[start : start + len(similarity)]
+        for part in tiles(len(visitors), len(members)):
+            tile = visitors[part]
+            similarity = inner(unit[tile], unit[members])
             similarity, places = similarity.topk(min(k + 1, len(members)), sorted=False)
             found = members[places]
             similarity[found == tile[:, None]] = -torch.inf
@@ -62,19 +72,9 @@ def _nearest_cells(unit: Tensor) -> Tensor:
     sample = unit[:: _CELL_ROWS // _SAMPLE_PER_CELL]
     assignment = (sample @ sample[:count].T).argmax(1)
     centres = cosine_kmeans(sample, assignment, count, steps=5)
-    cells = torch.cat([tile.topk(_CELLS_SEARCHED).indices for _, tile in _tiles(unit, centres)])
+    tables = (inner(unit[tile], centres) for tile in tiles(len(unit), count))
+    cells = torch.cat([table.topk(_CELLS_SEARCHED).indices for table in tables])
     # A crowded cell would make the search quadratic, so its rows are dealt into several.
     parts = 1 + cells[:, 0].bincount(minlength=count) // (2 * _CELL_ROWS)
     rows = torch.arange(len(unit), device=unit.device)[:, None]
     return (parts.cumsum(0) - parts)[cells] + rows % parts[cells]
-
-
-def _tiles(queries: Tensor, points: Tensor) -> Iterator[tuple[int, Tensor]]:
-    """Each tile's first row, and its inner products. The next tile overwrites them."""
-    if not (len(queries) and len(points)):
-        return
-    tile_rows = min(max(TILE_ELEMENTS // len(points), 64), len(queries))
-    buffer = points.new_empty(tile_rows, len(points))
-    for start in range(0, len(queries), tile_rows):
-        tile = queries[start : start + tile_rows]
-        yield start, torch.mm(tile, points.T, out=buffer[: len(tile)])

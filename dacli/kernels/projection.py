@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
+from dacli.kernels.products import inner
+
 _SAMPLE_ROWS = 8192
 _WILD = 5
 LIFT = 0.3
@@ -57,7 +59,7 @@ class Projection:
     """D x d"""
 
     def __call__(self, rows: Tensor) -> Tensor:
-        return torch.addmm(-self.centre @ self.matrix, rows, self.matrix)
+        return inner(rows, self.matrix.T, -self.centre @ self.matrix)
 
     def scaled_to(self, root: Tensor) -> "Projection":
         """The same, so that offsets with this scatter have a mean square length of 1."""

@@ -23,9 +23,13 @@ def make_pool(
     asked: NDArray[np.bool_],
     model: Model | None,
     compute: Compute,
+    source: Source | None = None,
 ) -> Pool:
-    """The pool of these `rows`, which must be in blind order so that copies are adjacent."""
-    digests = np.array(data.digests)[rows]
+    """The pool of these `rows`, which must be in blind order so that copies are adjacent.
+
+    It takes the embeddings out of `data`, so that a large target's are not held twice.
+    """
+    digests = np.array(data.digests, dtype=object)[rows]
     is_first = np.ones(len(rows), dtype=bool)
     is_first[1:] = digests[1:] != digests[:-1]
     logits = np.empty((len(data), 0), np.float32) if data.logits is None else data.logits
@@ -35,16 +39,20 @@ def make_pool(
     def on_device(matrix: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(matrix[rows]).to(compute.device)
 
-    features = on_device(data.features)
+    is_plain = data.embeddings is None
+    embeddings = on_device(data.features if data.embeddings is None else data.embeddings)
+    data.embeddings = None
     return Pool(
-        features=features,
-        embeddings=features if data.embeddings is None else on_device(data.embeddings),
+        _features=lambda: embeddings if is_plain else on_device(data.features),
+        embeddings=embeddings,
         logits=on_device(logits),
         answers=torch.from_numpy(answers[rows]),
         asked=torch.from_numpy(asked[rows]),
         candidates=torch.from_numpy(is_first & ~asked[rows]),
         head=model.new_head().to(compute.device) if model else None,
         terms=model.part("terms") if model else {},
+        source=source,
+        bfloat16=compute.bfloat16,
     )
 
 

@@ -69,9 +69,10 @@ def query(
 
     items = []
     if count:
-        pool = make_pool(data, rows, knowledge.answers, asked, model, compute)
+        labelled = None
         if source is not None and "source" in method.needs:
-            pool = replace(pool, source=labelled_source(source, data, model, compute))
+            labelled = labelled_source(source, data, model, compute)
+        pool = make_pool(data, rows, knowledge.answers, asked, model, compute, labelled)
         generator = torch.Generator().manual_seed(
             derive_seed(seed, "query", knowledge.answer_count)
         )

@@ -1,5 +1,6 @@
 """From any data to features, and from features to a model's view of them."""
 
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -58,9 +59,12 @@ def check_fit(data: Features, backbone: BackboneInfo | None, width: int, user: s
 
 
 def scored(data: Data, model: ModelLike | None, compute: Compute) -> Features:
-    """The data with the model's embeddings, logits and memory. With no model, as it was stored."""
+    """The data with the model's embeddings, logits and memory. With no model, as it was stored.
+
+    Either way it is a new object, which shares its arrays with `data`.
+    """
     if model is None:
-        return _as_stored(data)
+        return copy(_as_stored(data))
     model = load_model(model)
     features = features_for(model, data, compute)
     embeddings, logits = apply_head(model.new_head(), features.features, features.blind_order)

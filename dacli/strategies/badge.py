@@ -11,6 +11,7 @@ import torch
 from torch import Generator, Tensor
 
 from dacli.catalogue.method import Settings
+from dacli.kernels.products import inner
 from dacli.kernels.scores import in_float64
 from dacli.kernels.spread import spread_out
 from dacli.pool import Picks, Pool
@@ -24,7 +25,7 @@ def badge(pool: Pool, budget: int, generator: Generator, options: Settings) -> P
     lengths = r.square().sum(1) * z.square().sum(1)
 
     def distances(rows: Tensor) -> Tensor:
-        products = (r[rows] @ r.T) * (z[rows] @ z.T)
+        products = inner(r[rows], r) * inner(z[rows], z)
         return (lengths[rows, None] + lengths - 2 * products).clamp_(min=0)
 
     gaps, first = torch.full_like(lengths, torch.inf), lengths.argmax()[None].cpu()

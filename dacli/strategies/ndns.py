@@ -19,7 +19,7 @@ from dacli.pool import Picks, Pool
 
 def ndns(pool: Pool, budget: int, generator: Generator, options: NdnsOptions) -> Picks:
     m1, m2 = neighbourhood_sizes(int((~pool.asked).sum()), pool.class_count, options.m1)
-    graph = Graph(pool.embeddings, m1, m2)
+    graph = Graph(pool.embeddings, m1, m2, pool.bfloat16)
     score = options.alpha * graph.degree.double() / graph.degree.max().clamp(min=1)
     if options.margin:
         score += in_float64(uncertainty, pool.logits)
@@ -41,7 +41,7 @@ def ndns(pool: Pool, budget: int, generator: Generator, options: NdnsOptions) ->
 class Graph:
     """Edge i -> j when j is among i's m1 nearest and i is among j's m2 nearest."""
 
-    def __init__(self, points: Tensor, m1: int, m2: int) -> None:
+    def __init__(self, points: Tensor, m1: int, m2: int, bfloat16: bool = False) -> None:
         count = len(points)
         m1 = min(m1, count - 1)
         m2 = min(m2, m1)
@@ -49,7 +49,7 @@ class Graph:
         tails = torch.empty(count, m2, dtype=torch.int32)
         cut = torch.empty(count, dtype=points.dtype)
         start = 0
-        for similarity, rows in nearest_neighbours(points, m1 + 1):
+        for similarity, rows in nearest_neighbours(points, m1 + 1, bfloat16):
             tile = slice(start, start := start + len(rows))
             close[tile], tails[tile] = similarity[:, :m2], rows[:, :m2]
             # Halfway to the next neighbour, since s(i, j) and s(j, i) may round differently.

@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 
 from dacli.catalogue.objectives import PropagateOptions
 from dacli.kernels.graph import NeighbourGraph
+from dacli.kernels.products import inner
 from dacli.objectives.propagate.answers import Answers
 
 _ANCHOR_WEIGHT = 10  # in rows
@@ -49,7 +50,8 @@ class Centres:
     biases: Tensor | float = 0.0
 
     def __call__(self, points: Tensor, logits: Tensor) -> Tensor:
-        return _CENTRE_SHARPNESS * points @ self.vectors.T + _SOURCE_WEIGHT * logits + self.biases
+        nearness = inner(points, _CENTRE_SHARPNESS * self.vectors)
+        return nearness.add_(logits, alpha=_SOURCE_WEIGHT).add_(self.biases)
 
 
 def infer(evidence: Evidence, options: PropagateOptions) -> tuple[Tensor, Centres]:

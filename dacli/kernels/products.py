@@ -1,0 +1,28 @@
+"""Inner products of many rows with many others."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear
+
+TILE_ELEMENTS = 1 << 24
+_HAS_AVX512 = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
+_WORTH_COMPILING = 1 << 22  # multiplications. oneDNN makes a kernel for each new shape
+
+
+def inner(rows: Tensor, others: Tensor, bias: Tensor | None = None) -> Tensor:
+    """rows others^T + bias, with no gradient.
+
+    torch gives this to MKL, which leaves AVX-512 unused on AMD's CPUs. oneDNN takes half the time.
+    """
+    is_large = rows.numel() * len(others) >= _WORTH_COMPILING
+    if _HAS_AVX512 and is_large and rows.is_cpu and rows.dtype == torch.float32:
+        return torch.ops.mkldnn._linear_pointwise(rows, others, bias, "none", [], "")
+    return linear(rows, others, bias)
+
+
+def tiles(rows: int, columns: int) -> list[slice]:
+    """The rows in parts, each with a table of products that is cheap to hold."""
+    size = max(TILE_ELEMENTS // max(columns, 1) // 64, 1) * 64
+    return [slice(start, start + size) for start in range(0, rows if columns else 0, size)]
