@@ -234,3 +234,16 @@ def test_a_run_fine_tunes_on_the_source_and_then_propagates(world):
     tuned, adapted = (dacli.load_model(path) for path in (world.model, "r/model.safetensors"))
     assert adapted.info.backbone == tuned.info.backbone
     assert dacli.eval(world.target, model=adapted)["accuracy"] == results[-1]["accuracy"] > 0.9
+
+
+def test_a_large_target_is_solved_on_a_sample_and_all_its_answers(own, monkeypatch):
+    given = dacli.label(dacli.query(own.target, model=own.model, budget=12), truth=own.target)
+    whole = dacli.adapt(own.model, target=own.target, labels=given)
+    problems, make = [], solving.Problem
+    monkeypatch.setattr(solving, "SOLVED_ROWS", 100)
+    monkeypatch.setattr(solving, "Problem", lambda *a: problems.append(make(*a)) or problems[-1])
+    sampled = dacli.adapt(own.model, target=own.target, labels=given)
+    assert 100 <= len(problems[0].features) <= 112
+    assert (problems[0].labels >= 0).sum() == 12
+    before, after = (dacli.eval(own.target, model=each)["accuracy"] for each in (whole, sampled))
+    assert after > before - 0.04

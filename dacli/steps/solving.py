@@ -1,5 +1,6 @@
 """Heads that are solved for directly, and what a model keeps so that it can solve again."""
 
+import heapq
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,7 @@ from dacli.training.problem import Problem
 from dacli.training.solve import solve_source
 
 _POOL_SAMPLE = 32
+SOLVED_ROWS = 200_000  # enough for a head's weights
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def adapt_directly(
     target = features_for(model, target, compute)
     last = Answered.stored_in(model)  # already in the head, unless it starts afresh
     departed = last.only([afresh and each not in target.rows_of_digest for each in last.digests])
-    rows = target.blind_order
+    rows = _rows_to_solve_on(target, knowledge)
     labels = np.concatenate([knowledge.labels[rows], departed.labels])
     places, refused = knowledge.noes([target.digests[row] for row in rows] + departed.digests)
     problem = Problem(
@@ -96,10 +98,18 @@ def adapt_directly(
         summary = method.load()(problem, recipe.options_of(method))
 
     answered = departed.joined(target, knowledge.answers, knowledge.noes(target.digests)[0])
-    pool = sorted(target.rows_of_digest)[:_POOL_SAMPLE]
+    pool = heapq.nsmallest(_POOL_SAMPLE, target.rows_of_digest)
     changes = {"source": source_hash, "pool": pool, "answered": answered.digests}
     tensors |= Solved(start.head, summary).tensors() | answered.tensors()
     return Model(model.info.model_copy(update=changes), tensors)
+
+
+def _rows_to_solve_on(target: Rows, knowledge: Knowledge) -> Indices:
+    """All, or in a large target those that anything is known of and an even sample of the rest."""
+    kept = knowledge.asked | (knowledge.pseudo >= 0)
+    sample = np.linspace(0, len(target) - 1, min(len(target), SOLVED_ROWS)).round().astype(int)
+    kept[target.blind_order[sample]] = True
+    return target.blind_order[kept[target.blind_order]]
 
 
 def _is_last_pool(model: Model, target: Rows) -> bool:
