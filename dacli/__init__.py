@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from dacli.steps.query import query as query
     from dacli.steps.report import report as report
     from dacli.steps.run import run as run
+    from dacli.training.team import together as together
 
 # Huge pages for torch's large tensors, as numpy has them. Page faults are a quarter of a CPU's
 # training step otherwise. torch reads this once, when it makes its first tensor.
@@ -62,6 +63,7 @@ _HOMES = {
     "query": "steps.query",
     "report": "steps.report",
     "run": "steps.run",
+    "together": "training.team",
 }
 
 if not TYPE_CHECKING:

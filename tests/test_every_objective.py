@@ -1,6 +1,9 @@
 """The contract of every objective in the catalogue."""
 
 import shutil
+from contextlib import nullcontext
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +13,8 @@ from samples import answers, listing, same_weights
 
 import dacli
 from dacli.catalogue import methods_of
+from dacli.training.compute import Compute
+from dacli.training.learner import Learner
 
 OBJECTIVES = methods_of("objective")
 every_objective = pytest.mark.parametrize("name", [each.name for each in OBJECTIVES])
@@ -103,3 +108,25 @@ def test_it_works_without_an_input_unless_it_says_that_it_needs_it(own, method):
         else:
             logits = dacli.embed(own.target, model=adapt(own, **how)).logits
             assert np.isfinite(logits).all()
+
+
+@every_loss
+def test_a_step_never_asks_the_device_for_a_number(world, monkeypatch, name):
+    """On a GPU that would be a wait. The meta device has no numbers, so there it fails."""
+    step, counted = Learner.step, []
+
+    def on_meta(self, number, batches):
+        step(self, number, batches)
+        if number == 5:  # past every warm-up, and in an epoch with all its streams
+            network = replace(deepcopy(self.network), compute=Compute(torch.device("meta"), False))
+            ghost = Learner(network, self.objective, self.weights(), 0)
+            step(ghost, number, {s: [t.to("meta") for t in batch] for s, batch in batches.items()})
+            counted.append(number)
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Learner, "step", on_meta)
+    monkeypatch.setattr(Compute, "autocast", lambda self: nullcontext())
+    given = listing("answers", {"index": 0, "label": "bike"}, {"index": 1, "not": ["pen"]})
+    with pytest.raises(KeyboardInterrupt):
+        adapt(world, objective=name, labels=given, epochs=2)
+    assert counted == [5]

@@ -8,7 +8,7 @@ import pytest
 from samples import items_in, listing, same_weights, write_features
 
 import dacli
-from dacli.formats.features import read_features
+from dacli.formats.feature_reader import read_features
 
 NAMES = ["a", "b", "c"]
 LEARNERS = pytest.mark.parametrize("objective", ["propagate", "supervised", "mme"])

@@ -3,14 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 from samples import same_weights
 
 import dacli
-from dacli.images import augment, cache
+from dacli.images import cache
 from dacli.images.decode import decode
-from dacli.recipes.schema import AugmentSettings
 
 GREY = Image.new("RGB", (8, 8), (128, 128, 128))
 
@@ -81,26 +79,5 @@ def test_a_full_cache_keeps_its_bound_and_changes_no_result(world, monkeypatch):
     monkeypatch.setattr(cache, "cache_bytes", lambda: 10 * 37 * 37 * 3)
     source = dacli.open_data(world.source)
     model = dacli.pretrain(source, recipe=world.recipe)
-    kept = source.pixels(model.info.backbone.preprocessing)._kept.values()
-    assert sum(pixels is not None for pixels in kept) == 10
+    assert len(source.pixels(model.info.backbone.preprocessing)._kept) == 10
     assert same_weights(model, dacli.load_model(world.model))
-
-
-def test_views(world):
-    preprocessing = dacli.load_model(world.model).info.backbone.preprocessing
-    pixels = dacli.open_data(world.source).pixels(preprocessing)
-    crops = {pixels[0][y : y + 32, x : x + 32].tobytes() for y in range(6) for x in range(6)}
-    torch.manual_seed(0)
-
-    def views(view, **settings):
-        return [view(pixels, 0, AugmentSettings(**settings)) for _ in range(400)]
-
-    def share_of_crops(drawn):
-        return np.mean([view.tobytes() in crops for view in drawn])
-
-    assert {view.tobytes() for view in views(augment.weak_view, flip=False)} == crops
-    assert 0.4 < share_of_crops(views(augment.weak_view)) < 0.6
-    # Both operations are left out a quarter of the time, and a few of them change nothing.
-    assert 0.2 < share_of_crops(views(augment.strong_view, flip=False, cutout=0)) < 0.45
-    cut = views(augment.strong_view, operations=0, cutout=6)
-    assert max((view == 127).all(axis=2).sum() for view in cut) == 36

@@ -86,7 +86,9 @@ def test_each_switch_changes_the_result(world, term):
 def test_a_balanced_feed_draws_every_class_equally():
     labels = np.repeat([0, 2, 3], [20, 1, 3])
     examples = Examples(FeatureInputs(np.arange(24)[:, None]), np.arange(24), labels)
-    batches = [BalancedFeed(examples, 6, seed=0).draw(step) for step in range(99)]
+    batches = [
+        BalancedFeed(examples, 6, seed=0).draw(step, choose_compute("cpu")) for step in range(99)
+    ]
     assert all(sorted(found.tolist()) == [0, 0, 2, 2, 3, 3] for _, found in batches)
     assert all(labels[rows[:, 0]].tolist() == found.tolist() for rows, found in batches)
     assert len(torch.cat([rows for rows, _ in batches]).unique()) == 24

@@ -1,4 +1,3 @@
-import subprocess
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -6,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from samples import answers, blobs, listing, same_weights, write_features, write_image, write_images
+from samples import answers, blobs, listing, same_weights, write_features, write_image
 
 import dacli
 from dacli.recipes.schema import TrainSettings
@@ -15,6 +14,8 @@ from dacli.training.examples import Examples, FeatureInputs
 from dacli.training.feeds import Feed
 from dacli.training.optimiser import Optimiser
 from dacli.training.streams import LABELLED, REFUSED, SOURCE, UNLABELLED
+
+CPU = compute.choose_compute("cpu")
 
 
 def adapt(world, model=None, **keywords):
@@ -32,7 +33,7 @@ def changed(before, after, prefix):
 def test_the_optimiser_is_nesterov_sgd_on_the_papers_schedule():
     ours = {"head": torch.nn.Linear(3, 2), "backbone": torch.nn.Linear(3, 3)}
     theirs = deepcopy(ours)
-    optimiser = Optimiser(dict(torch.nn.ModuleDict(ours).named_parameters()), TrainSettings(), {})
+    optimiser = Optimiser(dict(torch.nn.ModuleDict(ours).named_parameters()), TrainSettings())
     rates = {"head": 0.01, "backbone": 0.001}
     groups = [{"params": theirs[part].parameters()} for part in rates]
     reference = torch.optim.SGD(groups, momentum=0.9, weight_decay=5e-4, nesterov=True)
@@ -52,7 +53,7 @@ def test_the_optimiser_is_nesterov_sgd_on_the_papers_schedule():
 def test_a_feed_visits_every_row_once_per_pass(count, batch):
     rows = np.arange(count)
     feed = Feed(Examples(FeatureInputs(rows[:, None]), rows, rows), batch, seed=0)
-    passes = torch.cat([feed.draw(step)[1] for step in range(count)]).reshape(-1, count)
+    passes = torch.cat([feed.draw(step, CPU)[1] for step in range(count)]).reshape(-1, count)
     assert (passes.sort().values == torch.arange(count)).all()
     assert len(passes.unique(dim=0)) > 1
 
@@ -66,13 +67,13 @@ def test_the_streams_of_a_step(world, monkeypatch):
     feeds = drawn[0].feed(drawn[0].examples)
     assert [feeds[each].batch for each in (SOURCE, LABELLED, REFUSED, UNLABELLED)] == [4, 2, 2, 12]
     assert sorted(feeds[LABELLED].examples.rows) == [0, 1]
-    assert feeds[LABELLED].draw(0)[1].tolist() == [2, 2]
+    assert feeds[LABELLED].draw(0, CPU)[1].tolist() == [2, 2]
     assert sorted(feeds[REFUSED].examples.rows) == [2, 3]
-    assert sorted(feeds[REFUSED].draw(0)[1].tolist()) == [0, 1]
+    assert sorted(feeds[REFUSED].draw(0, CPU)[1].tolist()) == [0, 1]
     rest = feeds[UNLABELLED]
     assert sorted(rest.examples.rows) == list(range(4, 48))
     rest.examples = replace(rest.examples, labels=rest.examples.rows)  # so a batch shows its rows
-    weak, strong = rest.draw(3), rest.draw(3, strong=True)
+    weak, strong = rest.draw(3, CPU), rest.draw(3, CPU, strong=True)
     assert not torch.equal(weak[0], strong[0]) and torch.equal(weak[1], strong[1])
 
 
@@ -101,14 +102,6 @@ def test_steps_leave_the_callers_random_numbers_alone(world):
     before = torch.get_rng_state()
     dacli.predict(world.target, model=adapt(world, epochs=0.25))
     assert torch.equal(torch.get_rng_state(), before)
-
-
-def test_5_images_over_2_processes_give_5_rows(world):
-    write_images("five", *(f"{number}.png" for number in range(5)))
-    launch = "torchrun --nproc-per-node 2 --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0"
-    command = f"{launch} --local-addr 127.0.0.1 -m dacli embed five -o five.h5 --model"
-    subprocess.run([*command.split(), world.model], check=True, capture_output=True)
-    assert dacli.open_data("five.h5").ids == [f"{number}.png" for number in range(5)]
 
 
 def test_33_images_at_batch_32_and_a_class_with_none(world):
@@ -179,3 +172,10 @@ def test_convolutions_run_channels_last(world):
     )
     dacli.embed(world.target, model=model)
     assert set(layouts) == {True}
+
+
+def test_loading_ahead_keeps_the_order_and_passes_an_error_on():
+    batches = compute.ahead(lambda index: 12 // (6 - index), range(9))
+    assert [next(batches) for _ in range(6)] == [2, 2, 3, 4, 6, 12]
+    with pytest.raises(ZeroDivisionError):
+        next(batches)

@@ -5,17 +5,23 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from types import FrameType
 from typing import NoReturn
 
 import typer
 
+import dacli
 from dacli.cli.app import invoke
-from dacli.errors import DacliError, first_line
+from dacli.errors import DacliError, UsageError, first_line
+
+_SPREADING = "pretrain", "adapt", "embed"
 
 
 def main() -> NoReturn:
-    signal.signal(signal.SIGTERM, _stop)
+    for each in signal.Signals:
+        if each.name in ("SIGTERM", "SIGUSR1"):
+            signal.signal(each, _stop)
     if not sys.warnoptions:
         warnings.simplefilter("ignore")  # our libraries' advice is for their own users
     sys.exit(exit_code(sys.argv[1:]))
@@ -29,7 +35,8 @@ def _stop(number: int, frame: FrameType | None) -> NoReturn:
 def exit_code(arguments: Sequence[str]) -> int:
     """Run a command, and turn its failure into a short message and the documented code."""
     try:
-        return invoke(arguments or ["--help"])
+        with _team(arguments):
+            return invoke(arguments or ["--help"])
     except DacliError as error:
         return _fail(str(error), error.exit_code)
     except typer.TyperException as error:
@@ -41,6 +48,15 @@ def exit_code(arguments: Sequence[str]) -> int:
             raise
         cause = f"{type(error).__name__}: {first_line(error)}"
         return _fail(f"{cause}\nSet DACLI_DEBUG=1 to see where it happened.", 1)
+
+
+def _team(arguments: Sequence[str]) -> AbstractContextManager[None]:
+    """Under torchrun. A command that cannot spread would race its own copies for the output."""
+    if "RANK" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
+        return nullcontext()
+    if not arguments or arguments[0] not in _SPREADING:
+        raise UsageError(f"Only {', '.join(_SPREADING)} can run under torchrun.")
+    return dacli.together()
 
 
 def _fail(message: str, code: int) -> int:

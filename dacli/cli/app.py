@@ -20,7 +20,6 @@ from dacli.cli.report import report
 from dacli.cli.run import run
 
 app = typer.Typer(
-    add_completion=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -19,6 +19,7 @@ _BROKEN_PIPE = 141
 
 
 def report_progress(quiet: bool) -> None:
+    quiet |= os.environ.get("RANK", "0") != "0" and "WORLD_SIZE" in os.environ  # under torchrun
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.propagate = False
     log.setLevel(logging.WARNING if quiet else logging.INFO)

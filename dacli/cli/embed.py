@@ -27,6 +27,7 @@ def embed(
     """Turn images into a feature file.
 
     With --model the file also has its logits. Otherwise it has a published backbone's features.
+    Images that the output has already, or that a killed command had finished, are not done again.
 
     \b
     Example:
@@ -43,6 +44,7 @@ def embed(
         image_size=image_size,
         settings=o.parse_settings(settings),
         keep_labels=not no_labels,
+        load=False,
         device=device,
         precision=precision,
     )

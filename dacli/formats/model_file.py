@@ -1,7 +1,7 @@
 """The description inside a model file. Reading it needs no torch."""
 
 import json
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, PositiveInt, ValidationError
 from safetensors import SafetensorError, safe_open
@@ -14,6 +14,7 @@ from dacli.formats.lists import Learned
 FORMAT = "dacli.model/1"
 # One key, because safetensors writes several in an order that changes from run to run.
 METADATA_KEY = "dacli"
+Described = TypeVar("Described", bound=BaseModel)
 
 
 class ModelInfo(BaseModel, frozen=True):
@@ -35,9 +36,6 @@ class ModelInfo(BaseModel, frozen=True):
     answered: list[str] = Field(default_factory=list)
     """The digests of the rows in the tensors `answered.*`."""
 
-    def to_metadata(self) -> dict[str, str]:
-        return {METADATA_KEY: self.model_dump_json()}
-
 
 def is_model_file(path: StrPath) -> bool:
     # safetensors opens with the length of its JSON header, in 8 bytes.
@@ -45,13 +43,17 @@ def is_model_file(path: StrPath) -> bool:
 
 
 def read_model_info(path: StrPath) -> ModelInfo:
+    return read_description(path, ModelInfo)
+
+
+def read_description(path: StrPath, kind: type[Described]) -> Described:
     if not is_model_file(path):
         raise InputError(f"{path}: not a model file. `dacli pretrain` makes one.")
     try:
         with safe_open(path, framework="numpy") as file:
             content = json.loads((file.metadata() or {})[METADATA_KEY])
-        check_format(content["format"], FORMAT, str(path))
-        return ModelInfo.model_validate(content)
+        check_format(content["format"], kind.model_fields["format"].default, str(path))
+        return kind.model_validate(content)
     except (KeyError, TypeError) as error:
         raise InputError(f"{path}: not a dacli model. `dacli pretrain` makes one.") from error
     except ValidationError as error:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import unicodedata
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +45,13 @@ class Rows:
             if column is not None
         }
         return replace(self, **taken)
+
+    def without_labels(self) -> Self:
+        """It shares all else, decoded images too."""
+        blind = copy(self)
+        blind.labels, blind.label_names = [None] * len(self), []
+        vars(blind).pop("labelled_hash", None)
+        return blind
 
     def find_id(self, id_: str) -> int | None:
         """macOS and editors compose accents differently, so the other forms are tried too."""

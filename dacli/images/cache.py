@@ -1,12 +1,18 @@
 """Decoded images, kept so that epochs and rounds need not decode them again."""
 
 import os
+from collections import ChainMap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
+
+import numpy as np
 
 from dacli.errors import UsageError
 from dacli.formats.backbone import Preprocessing
+from dacli.formats.rows import Indices
 from dacli.images.decode import Pixels, bad_images, decode, for_each_file
+from dacli.progress import untracked
 
 
 def cache_bytes() -> int:
@@ -17,35 +23,48 @@ def cache_bytes() -> int:
 
 
 class PixelCache:
-    """Decodes every image at once, so that a bad file shows before long work starts.
-
-    It keeps the first rows that fit. Epochs visit all rows evenly, so evicting would gain nothing.
-    """
+    """It keeps nothing until it is filled."""
 
     def __init__(self, paths: Sequence[Path], preprocessing: Preprocessing, origin: str) -> None:
-        self.paths = paths
-        self.preprocessing = preprocessing
-        height, width = preprocessing.resize
-        capacity = cache_bytes() // (height * width * 3)
+        self.paths, self.preprocessing, self.origin = paths, preprocessing, origin
+        self._kept: dict[int, Pixels] = {}
+        self._is_filled = False
 
-        def decode_and_keep(row: int) -> Pixels | None:
-            pixels = self._decode(row)
-            return pixels if row < capacity else None
+    def fill(self) -> Self:
+        """Decode every image now, so that a bad file shows before long work starts.
 
-        self._kept, failures = for_each_file(decode_and_keep, paths, "decoding")
+        It keeps the first rows that fit. Epochs visit all rows evenly, so evicting gains nothing.
+        """
+        if not self._is_filled:
+            height, width = self.preprocessing.resize
+            self._kept = self._decode_all(keep=cache_bytes() // (height * width * 3))
+            self._is_filled = True
+        return self
+
+    def crops(self, rows: Indices, positions: np.ndarray | None = None) -> Pixels:
+        """The crops that lie this far down and across, from 0 to 1. By default, the centres."""
+        absent = [row for row in rows.tolist() if row not in self._kept]
+        with untracked():
+            decoded, failures = for_each_file(self._decode, self.paths, "decoding", absent)
         if failures:
-            raise bad_images(origin, failures)
+            self._decode_all(keep=0)  # to name every bad file at once
+            raise bad_images(self.origin, failures)
+        height, width = self.preprocessing.crop
+        slack = np.subtract(self.preprocessing.resize, (height, width)) + 1
+        corners = (np.full((len(rows), 2), 0.5) if positions is None else positions) * slack
+        images = ChainMap(self._kept, decoded)
+        placed = zip(rows.tolist(), corners.astype(int).tolist(), strict=True)
+        return np.stack([images[row][y : y + height, x : x + width] for row, (y, x) in placed])
 
     def _decode(self, row: int) -> Pixels:
         return decode(self.paths[row], self.preprocessing.resize, self.preprocessing.interpolation)
 
-    def __getitem__(self, row: int) -> Pixels:
-        kept = self._kept[row]
-        return self._decode(row) if kept is None else kept
+    def _decode_all(self, keep: int) -> dict[int, Pixels]:
+        def decode_and_keep(row: int) -> Pixels | None:
+            pixels = self._decode(row)
+            return pixels if row < keep else None
 
-    def crop(self, row: int, position: tuple[float, float] = (0.5, 0.5)) -> Pixels:
-        """The crop that lies this far down and across. By default, the centre."""
-        pixels, (height, width) = self[row], self.preprocessing.crop
-        top = int(position[0] * (pixels.shape[0] - height + 1))
-        left = int(position[1] * (pixels.shape[1] - width + 1))
-        return pixels[top : top + height, left : left + width]
+        found, failures = for_each_file(decode_and_keep, self.paths, "decoding")
+        if failures:
+            raise bad_images(self.origin, failures)
+        return {row: pixels for row, pixels in found.items() if pixels is not None}

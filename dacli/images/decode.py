@@ -1,8 +1,11 @@
 """From an image file to upright 8-bit RGB pixels."""
 
+import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,6 +18,7 @@ from dacli.progress import track
 
 T = TypeVar("T")
 Pixels = NDArray[np.uint8]
+_WAVE = 1024
 
 # Named, so that a file in disguise cannot reach a decoder that runs another program.
 _FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "PPM"]
@@ -52,9 +56,13 @@ def _to_rgb(image: Image.Image) -> Image.Image:
 
 
 def for_each_file(
-    work: Callable[[int], T], paths: Sequence[Path], description: str
+    work: Callable[[int], T],
+    paths: Sequence[Path],
+    description: str,
+    rows: Sequence[int] | None = None,
 ) -> tuple[dict[int, T], list[str]]:
-    """Do `work(row)` for each file, in threads. Gives the results by row, and the failures."""
+    """Do `work(row)` for these files or all, in threads. Gives results by row, and failures."""
+    rows = range(len(paths)) if rows is None else rows
     results: dict[int, T] = {}
     failures: dict[int, str] = {}
 
@@ -64,13 +72,20 @@ def for_each_file(
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             failures[row] = f"{paths[row]}: {_cause(error, paths[row])}"
 
-    threads = ThreadPoolExecutor()
+    threads = ThreadPoolExecutor(_cores())
+    # In waves, since a million waiting tasks would take over a gigabyte.
+    waves = (threads.map(attempt, rows[at : at + _WAVE]) for at in range(0, len(rows), _WAVE))
     try:
-        for _ in track(threads.map(attempt, range(len(paths))), description, len(paths)):
+        for _ in track(chain.from_iterable(waves), description, len(rows)):
             pass
     finally:
         threads.shutdown(cancel_futures=True)
     return results, [failures[row] for row in sorted(failures)]
+
+
+def _cores() -> int:
+    """Those that a scheduler has given this process, where the system can say."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _cause(error: Exception, path: Path) -> str:

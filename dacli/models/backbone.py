@@ -42,11 +42,10 @@ class Backbone(nn.Module):
                 # A frozen batch norm keeps its statistics too.
                 self.network.get_submodule(name.rpartition(".")[0]).training = False
 
-    def finetuned(self) -> tuple[BackboneInfo, dict[str, Tensor]]:
-        """The record and the weights to store after training."""
-        weights = self.network.state_dict()
-        update = {"checksum": checksum(weights), "finetuned": True}
-        return self.info.model_copy(update=update), weights
+    def finetuned(self) -> BackboneInfo:
+        """The record to store after training."""
+        update = {"checksum": checksum(self.network.state_dict()), "finetuned": True}
+        return self.info.model_copy(update=update)
 
 
 def checksum(weights: Mapping[str, Tensor]) -> str:

@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import torch
+from pydantic import BaseModel
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from dacli.errors import InputError
 from dacli.formats.files import StrPath, atomic
-from dacli.formats.model_file import ModelInfo, read_model_info
+from dacli.formats.model_file import METADATA_KEY, ModelInfo, read_model_info
 from dacli.kernels.seeding import seeded
 from dacli.models.head import Head
 from dacli.models.summary import Summary
@@ -80,9 +81,13 @@ class Model:
             return stored_backbone(info, weights, self.origin)
 
     def save(self, path: StrPath) -> None:
-        with atomic(path) as aside:
-            # Not save_file, which makes a file that only its owner can read.
-            aside.write_bytes(save(self.tensors, self.info.to_metadata()))
+        save_tensors(path, self.tensors, self.info)
+
+
+def save_tensors(path: StrPath, tensors: Mapping[str, Tensor], description: BaseModel) -> None:
+    with atomic(path) as aside:
+        # Not save_file, which makes a file that only its owner can read.
+        aside.write_bytes(save(dict(tensors), {METADATA_KEY: description.model_dump_json()}))
 
 
 def part_of(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -10,12 +10,14 @@ from dacli.progress import log
 from dacli.recipes import Changes, RecipeLike
 from dacli.recipes.schema import Recipe
 from dacli.seeds import derive_seed
+from dacli.steps.hashes import hash_data, hash_model, hash_of, settings_of
 from dacli.steps.inputs import Data, DataLike, Lists, open_data, open_lists
 from dacli.steps.knowledge import Knowledge, classes_with, declaration
 from dacli.steps.outputs import check_output
 from dacli.steps.planning import check_objective, model_recipe, warn_of_unused_epochs
 from dacli.steps.solving import adapt_directly
 from dacli.steps.training import adapt_by_sgd
+from dacli.training.checkpoints import Checkpoints
 from dacli.training.compute import choose_compute
 
 
@@ -55,19 +57,34 @@ def adapt(
     model = grown(model, _answered_classes(model, target, lists))
     lists = [each.model_copy(update={"new_classes": []}) for each in lists]
     knowledge = Knowledge(target, model.classes, model.info.learned, lists)
-    seed = derive_seed(seed, "adapt", knowledge.answer_count)
+    checkpoints = Checkpoints(
+        output,
+        lambda: (
+            {
+                "model": hash_model(model),
+                "source": hash_data(source, with_labels=True),
+                "target": hash_data(target, with_labels=False),
+                "set of labels": hash_of(knowledge.learned().model_dump(mode="json")),
+                "seed": seed,
+                "number of epochs": epochs,
+            }
+            | settings_of(recipe)
+        ),
+        compute,
+    )
 
     method = recipe.method("objective")
     message = "Adapting by %s, with %d answers and %d pseudo-labels."
     log.info(message, method.name, knowledge.answer_count, (knowledge.pseudo >= 0).sum())
+    given = model, source, target, knowledge, recipe, compute
+    own_seed = derive_seed(seed, "adapt", knowledge.answer_count)
     if method.direct:
-        fitted = adapt_directly(model, source, target, knowledge, recipe, compute, seed)
+        fitted = adapt_directly(*given, own_seed)
     else:
-        fitted = adapt_by_sgd(model, source, target, knowledge, recipe, compute, seed, epochs)
+        fitted = adapt_by_sgd(*given, own_seed, epochs, checkpoints)
     changes = {"recipe": recipe.to_dict(), "learned": knowledge.learned()}
     adapted = Model(fitted.info.model_copy(update=changes), fitted.tensors)
-    if output is not None:
-        adapted.save(output)
+    checkpoints.finish(adapted)
     return adapted
 
 

@@ -26,7 +26,7 @@ def examples_of(
     if isinstance(data, Features):
         return Examples(FeatureInputs(data.features), rows, labels[rows])
     assert backbone is not None
-    inputs = ImageInputs(data.pixels(backbone.preprocessing), recipe.augment)
+    inputs = ImageInputs(data.pixels(backbone.preprocessing).fill(), recipe.augment)
     return Examples(inputs, rows, labels[rows])
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from dacli.errors import InputError
 from dacli.formats.classes import name_labels
-from dacli.formats.features import Features, is_feature_file, read_features
+from dacli.formats.feature_reader import is_feature_file, read_features
+from dacli.formats.features import Features
 from dacli.formats.files import STDIN, StrPath, display_name, read_text, reading
 from dacli.formats.lists import IndexList, answer_named, looks_like_json, parse_list
 from dacli.formats.model_file import is_model_file

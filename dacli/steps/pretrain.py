@@ -1,4 +1,5 @@
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 import torch
@@ -16,14 +17,17 @@ from dacli.models.model import Model
 from dacli.objectives.supervised import supervised
 from dacli.progress import log
 from dacli.recipes import Changes, RecipeLike
+from dacli.recipes.schema import Recipe
 from dacli.seeds import derive_seed
 from dacli.steps.feeding import examples_of
+from dacli.steps.hashes import hash_data, hash_of, settings_of
 from dacli.steps.inputs import Data, DataLike, open_data
 from dacli.steps.matching import WHERE_LABELS_ARE, class_numbers
 from dacli.steps.outputs import check_output
 from dacli.steps.planning import source_recipe, warn_of_unused_epochs
 from dacli.steps.scoring import backbone_features
 from dacli.steps.solving import fit_source
+from dacli.training.checkpoints import Checkpoints
 from dacli.training.compute import Compute, choose_compute
 from dacli.training.feeds import Feed
 from dacli.training.loop import Trainer
@@ -59,6 +63,7 @@ def pretrain(
     recipe = source_recipe(source, recipe, flags, settings)
     classes = source_classes(source)
     labels = class_numbers(source, classes)
+    checkpoints = Checkpoints(output, partial(_made_from, source, recipe, seed), compute)
     seed = derive_seed(seed, "pretrain")
 
     network = None
@@ -92,13 +97,20 @@ def pretrain(
         learner = Network(head, network, recipe.train, compute)
         objective = supervised(Settings(), recipe.train)
         epochs = recipe.pretrain.epochs
-        trainer = Trainer(learner, objective, {SOURCE: examples}, lambda _: feeds, seed, epochs)
-        trainer.train(range(math.ceil(epochs * per_epoch)), per_epoch, saved={})
-        after, tensors = learner.result(before)
-        model = Model(info.model_copy(update={"backbone": after}), tensors)
-    if output is not None:
-        model.save(output)
+        schedule = per_epoch, epochs
+        trainer = Trainer(
+            learner, objective, {SOURCE: examples}, lambda _: feeds, seed, *schedule, checkpoints
+        )
+        trainer.train(range(math.ceil(epochs * per_epoch)), saved={})
+        info = info.model_copy(update={"backbone": learner.record(before)})
+        model = Model(info, learner.tensors())
+    checkpoints.finish(model)
     return model
+
+
+def _made_from(source: Data, recipe: Recipe, seed: int) -> dict[str, object]:
+    labelled = hash_of([hash_data(source, with_labels=True), source.label_names])
+    return {"source": labelled, "seed": seed} | settings_of(recipe)
 
 
 def _features(source: Data, network: "Backbone | None", compute: Compute) -> Matrix:

@@ -163,4 +163,4 @@ def _check_data(source: Data | None, target: Data, model: Model | None, recipe: 
         elif isinstance(data, Images):
             if backbone is None or (backbone.finetuned and model is None):
                 raise InputError(f"{data.origin} is images, and the run has no backbone for them.")
-            data.pixels(backbone.preprocessing)
+            data.pixels(backbone.preprocessing).fill()

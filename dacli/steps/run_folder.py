@@ -1,20 +1,17 @@
 """A run's folder: starting one, and refusing to continue it on other inputs."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dacli.catalogue.own import is_own
 from dacli.errors import InputError, UsageError
-from dacli.formats.features import Features
+from dacli.formats.checkpoint import SUFFIX
 from dacli.formats.files import make_folder
 from dacli.formats.lists import IndexList
 from dacli.formats.manifest import MODEL, NAME, RESULT, RESULTS, Manifest, read_manifest
 from dacli.models.model import Model
 from dacli.recipes import choose_recipe
-from dacli.recipes.schema import METHOD_KEYS
+from dacli.steps.hashes import hash_data, hash_model, hash_of, settings_of
 from dacli.steps.inputs import Data
 
 _OUTPUT_SUFFIXES = (".safetensors", ".h5", ".json", ".csv")  # so a job's log may be there first
@@ -28,11 +25,11 @@ def input_hashes(
     lists: Sequence[IndexList],
 ) -> dict[str, str | None]:
     return {
-        "source": None if source is None else _hash_data(source, source.labels),
-        "target": _hash_data(target, None),
-        "truth": None if truth is None else _hash_data(truth, truth.labels),
-        "model": None if model is None else _hash_model(model),
-        "labels": _hash([each.model_dump(include={"kind", "items"}) for each in lists]),
+        "source": hash_data(source, with_labels=True),
+        "target": hash_data(target, with_labels=False),
+        "truth": hash_data(truth, with_labels=True),
+        "model": None if model is None else hash_model(model),
+        "labels": hash_of([each.model_dump(include={"kind", "items"}) for each in lists]),
     }
 
 
@@ -83,30 +80,10 @@ def discard_models(folder: Path, rounds: range) -> None:
     """What was computed from these rounds' answers, last first. Picks and answers stay."""
     (folder / RESULTS).unlink(missing_ok=True)
     for number in reversed(rounds):
-        for name in (RESULT, "target.h5", MODEL):
+        for name in (RESULT, "target.h5", MODEL + SUFFIX, MODEL):
             (folder / f"round{number}" / name).unlink(missing_ok=True)
 
 
 def _facts(manifest: Manifest, folder: Path) -> dict[str, Any]:
     recipe = choose_recipe(None, manifest.recipe, str(folder))
-    # Whole, since `flat` has only those of an own method's options that were set.
-    own = filter(is_own, map(recipe.name_of, METHOD_KEYS))
-    options = {f"set of options for {name}": recipe.options.get(name) for name in own}
-    return manifest.inputs | {"seed": manifest.seed} | recipe.flat() | options
-
-
-def _hash_data(data: Data, labels: object) -> str:
-    values = [data.features] if isinstance(data, Features) else []
-    return _hash([data.ids, data.digests, labels], *values)
-
-
-def _hash_model(model: Model) -> str:
-    weights = (tensor.numpy() for _, tensor in sorted(model.tensors.items()))
-    return _hash(model.info.model_dump(mode="json", exclude_defaults=True), *weights)
-
-
-def _hash(description: object, *arrays: Any) -> str:
-    digest = hashlib.sha256(json.dumps(description).encode())
-    for array in arrays:
-        digest.update(array.tobytes())
-    return digest.hexdigest()
+    return manifest.inputs | {"seed": manifest.seed} | settings_of(recipe)

@@ -3,20 +3,23 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
 from dacli.errors import BudgetError, InputError
-from dacli.formats.features import Features, read_features
+from dacli.formats.feature_reader import read_features
+from dacli.formats.features import Features
 from dacli.formats.files import read_json, write_json
-from dacli.formats.lists import IndexList, Learned
+from dacli.formats.lists import IndexList
 from dacli.formats.manifest import MODEL, PICKS, PREDICTIONS, RESULT
 from dacli.formats.model_file import read_model_info
 from dacli.models.model import Model, load_model
 from dacli.progress import log
 from dacli.recipes.schema import Recipe
 from dacli.steps.adapt import adapt
-from dacli.steps.embed import embed
+from dacli.steps.embed import backbone_of, embed
+from dacli.steps.embedding import embed_into
 from dacli.steps.eval import eval
 from dacli.steps.inputs import Data, open_list
 from dacli.steps.knowledge import Knowledge
@@ -25,6 +28,7 @@ from dacli.steps.pretrain import pretrain
 from dacli.steps.pseudolabel import pseudolabel
 from dacli.steps.query import query
 from dacli.steps.run_results import in_words
+from dacli.training.compute import choose_compute
 
 T = TypeVar("T")
 
@@ -70,10 +74,11 @@ class Steps:
             return data
 
         def step(path: Path) -> None:
-            recipe, keep = None if model else self.recipe, domain == "source"
-            found = embed(data, model=model, recipe=recipe, keep_labels=keep, **self.hardware)
             # With the first model's logits, a command that lacks --model would seem to work.
-            replace(found, embeddings=None, logits=None, classes=[], learned=Learned()).save(path)
+            finish = partial(replace, recipe=(model.recipe if model else self.recipe).to_dict())
+            images = data if domain == "source" else data.without_labels()
+            backbone, compute = backbone_of(model or self.recipe), choose_compute(**self.hardware)
+            embed_into(path, images, backbone, compute, finish)
 
         return self.once(f"{domain}.h5", read_features, step)
 

@@ -4,6 +4,8 @@ from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from dacli.errors import InputError, UsageError
 from dacli.formats.backbone import BackboneInfo
 from dacli.formats.features import Features, Matrix
@@ -22,6 +24,12 @@ if TYPE_CHECKING:
 def backbone_features(images: Images, backbone: "Backbone", compute: Compute) -> Features:
     log.info("Embedding %d images of %s.", len(images), images.origin)
     cache = images.pixels(backbone.info.preprocessing)
+    features = extract_features(backbone, cache, images.blind_order, compute)
+    return replace(described(images, backbone, compute), features=features)
+
+
+def described(images: Images, backbone: "Backbone", compute: Compute) -> Features:
+    """With features of no columns, as yet."""
     return Features(
         origin=images.origin,
         ids=images.ids,
@@ -29,7 +37,7 @@ def backbone_features(images: Images, backbone: "Backbone", compute: Compute) ->
         labels=images.labels,
         label_names=images.label_names,
         root=images.root,
-        features=extract_features(backbone, cache, images.blind_order, compute),
+        features=np.empty((len(images), 0), np.float32),
         backbone=backbone.info,
         made_by={"device": compute.device.type, "bfloat16": compute.bfloat16},
     )

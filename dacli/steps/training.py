@@ -13,6 +13,7 @@ from dacli.steps.knowledge import Knowledge
 from dacli.steps.matching import class_numbers
 from dacli.steps.planning import sgd_objective, trains_on_images
 from dacli.steps.scoring import features_for, logits_of, scored
+from dacli.training.checkpoints import Checkpoints
 from dacli.training.compute import Compute
 from dacli.training.feeds import adaptation_feeds
 from dacli.training.loop import Trainer
@@ -30,6 +31,7 @@ def adapt_by_sgd(
     compute: Compute,
     seed: int,
     epochs: float,
+    checkpoints: Checkpoints,
 ) -> Model:
     on_images = trains_on_images(recipe, source, target)
     source_labels = None if source is None else class_numbers(source, model.classes)
@@ -58,17 +60,16 @@ def adapt_by_sgd(
     if (warm_up := max(term.warm_up for term in objective.terms.values())) >= last_step > 0:
         message = "The schedule ends at step %d, within the warm-up of %d. Lower %s.warm_up."
         log.warning(message, last_step, warm_up, recipe.adapt.objective)
-    trainer = Trainer(network, objective, examples, feed, seed, recipe.adapt.epochs)
-    state = trainer.train(steps, per_epoch, model.tensors)
+    schedule = per_epoch, recipe.adapt.epochs
+    trainer = Trainer(network, objective, examples, feed, seed, *schedule, checkpoints)
+    tensors = as_part("backbone", model.part("backbone")) | trainer.train(steps, model.tensors)
 
-    after, tensors = network.result(start.backbone)
     changes: dict[str, object] = {
-        "backbone": after,
+        "backbone": network.record(start.backbone),
         "step": steps.stop,
         "epoch": round(start.epoch + epochs, 6),
         "source": None,  # a direct objective's summaries describe the old head, so they go
         "pool": [],
         "answered": [],
     }
-    tensors = as_part("backbone", model.part("backbone")) | tensors | state
     return Model(start.model_copy(update=changes), tensors)

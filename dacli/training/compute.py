@@ -1,24 +1,27 @@
-"""The device and the precision."""
+"""The device, the precision, and the processes that share the work."""
 
-import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import torch
-from torch.utils.data import DataLoader, Dataset
 
 from dacli.errors import UsageError
+from dacli.training.team import ALONE, Team, current_team
 
 T = TypeVar("T")
+_BATCHES_AHEAD = 3
 
 
 @dataclass(frozen=True)
 class Compute:
     device: torch.device
     bfloat16: bool
+    team: Team = ALONE
 
     def autocast(self) -> AbstractContextManager[Any]:
         """For backbones only. A head is cheap, and its temperature would magnify the rounding."""
@@ -32,7 +35,11 @@ class Compute:
             yield
 
     def put(self, tensor: torch.Tensor) -> torch.Tensor:
-        return tensor.to(self.device, non_blocking=tensor.is_pinned())
+        """From the CPU to the device. Through pinned memory, CUDA need not be waited for."""
+        if self.device.type != "cuda":
+            return tensor.to(self.device)
+        with torch.cuda.device(self.device):  # or a new thread would pin through GPU 0
+            return tensor.pin_memory().to(self.device, non_blocking=True)
 
     def seed(self, seed: int) -> None:
         if self.device.type == "cpu":
@@ -41,46 +48,44 @@ class Compute:
             torch.manual_seed(seed)
 
     def prefetch(self, make: Callable[[int], T], indices: range) -> Iterator[T]:
-        """`make(index)` for each index: ahead of time in forked workers when CUDA does the rest."""
-        if self.device.type != "cuda" or not hasattr(os, "sched_getaffinity"):
-            return map(make, indices)
-        loader = DataLoader(
-            _Calls(make),
-            batch_size=None,
-            sampler=indices,
-            num_workers=min(len(os.sched_getaffinity(0)), 12),
-            multiprocessing_context="fork",
-            pin_memory=True,
-        )
-        return iter(loader)
+        """`make(index)` for each index: ahead of time, in a thread, when CUDA does the rest."""
+        return ahead(make, indices) if self.device.type == "cuda" else map(make, indices)
 
 
-class _Calls(Dataset[T], Generic[T]):
-    def __init__(self, make: Callable[[int], T]) -> None:
-        self.make = make
-
-    def __getitem__(self, index: int) -> T:
-        return self.make(index)
+def ahead(make: Callable[[int], T], indices: range) -> Iterator[T]:
+    """Unlike a loader's processes, a thread cannot die of a signal that was meant for the job."""
+    with ThreadPoolExecutor(1) as thread:
+        waiting: deque[Future[T]] = deque()
+        for index in indices:
+            waiting.append(thread.submit(make, index))
+            if len(waiting) > _BATCHES_AHEAD:
+                yield waiting.popleft().result()
+        yield from (each.result() for each in waiting)
 
 
 def choose_compute(device: str = "auto", precision: str = "auto") -> Compute:
-    chosen = _choose_device(device)
+    team = current_team.get()
+    chosen = _choose_device(device, team)
     if precision not in ("auto", "float32", "bfloat16", "bf16"):
         raise UsageError(f"--precision takes auto, float32 or bfloat16, not {precision!r}.")
     if chosen.type == "cuda":
         torch.backends.cudnn.deterministic = True
-    return Compute(chosen, _has_bfloat16(chosen) if precision == "auto" else precision != "float32")
+        if team.size > 1:
+            torch.cuda.set_device(chosen)
+    bfloat16 = _has_bfloat16(chosen) if precision == "auto" else precision != "float32"
+    return Compute(chosen, bfloat16, team)
 
 
-def _choose_device(name: str) -> torch.device:
+def _choose_device(name: str, team: Team) -> torch.device:
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
         raise UsageError(f"--device takes auto, cpu, cuda, cuda:N or mps, not {name!r}.")
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     present = [f"cuda:{number}" for number in range(gpus)]
-    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
-    wanted = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
+    present += ["mps", "cpu"] if torch.backends.mps.is_available() and team.size == 1 else ["cpu"]
+    own_gpu = f"cuda:{team.local_rank}"
+    wanted = {"auto": own_gpu if gpus else present[0], "cuda": own_gpu}.get(name, name)
     if wanted not in present:
-        raise UsageError(f"This machine has no device {name!r}. It has: {', '.join(present)}.")
+        raise UsageError(f"This machine has no device {wanted!r}. It has: {', '.join(present)}.")
     return torch.device(wanted)
 
 

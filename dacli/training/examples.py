@@ -12,13 +12,14 @@ from dacli.formats.rows import Indices
 from dacli.images.cache import PixelCache
 from dacli.progress import untracked
 from dacli.recipes.schema import AugmentSettings
+from dacli.training.compute import Compute
 from dacli.training.inference import extract_features
 from dacli.training.network import Network
 
 
 class Inputs(Protocol):
-    def load(self, rows: Indices, strong: bool) -> Tensor:
-        """A batch to train on."""
+    def load(self, rows: Indices, compute: Compute, seed: int, strong: bool) -> Tensor:
+        """A batch to train on, on the device. Of images, only this process's share."""
 
     def features(self, rows: Indices, network: Network) -> Matrix:
         """What the head would be given now, with no augmentation."""
@@ -28,8 +29,8 @@ class Inputs(Protocol):
 class FeatureInputs:
     matrix: Matrix
 
-    def load(self, rows: Indices, strong: bool) -> Tensor:
-        return torch.from_numpy(self.matrix[rows])
+    def load(self, rows: Indices, compute: Compute, seed: int, strong: bool) -> Tensor:
+        return compute.put(torch.from_numpy(self.matrix[rows]))
 
     def features(self, rows: Indices, network: Network) -> Matrix:
         return self.matrix[rows]
@@ -40,11 +41,11 @@ class ImageInputs:
     cache: PixelCache
     augment: AugmentSettings
 
-    def load(self, rows: Indices, strong: bool) -> Tensor:
-        from dacli.images.augment import strong_view, weak_view  # torchvision is slow to import
+    def load(self, rows: Indices, compute: Compute, seed: int, strong: bool) -> Tensor:
+        from dacli.images.augment import Views  # torchvision is slow to import
 
-        view = strong_view if strong else weak_view
-        return torch.from_numpy(np.stack([view(self.cache, row, self.augment) for row in rows]))
+        views = Views(self.cache, self.augment, compute.put)
+        return views.draw(rows, compute.team.share(len(rows)), seed, strong)
 
     def features(self, rows: Indices, network: Network) -> Matrix:
         assert network.backbone is not None

@@ -12,6 +12,7 @@ from torch import Tensor
 from dacli.formats.rows import Indices
 from dacli.recipes.schema import AdaptSettings
 from dacli.seeds import derive_seed
+from dacli.training.compute import Compute
 from dacli.training.examples import Examples
 from dacli.training.streams import (
     BALANCED_LABELLED,
@@ -34,14 +35,17 @@ class Feed:
     def __post_init__(self) -> None:
         self._last_pass = 0, self._shuffle(np.random.default_rng([self.seed, 0]))
 
-    def draw(self, step: int, strong: bool = False, take: int = 0) -> tuple[Tensor, Tensor]:
+    def draw(
+        self, step: int, compute: Compute, strong: bool = False, take: int = 0
+    ) -> tuple[Tensor, Tensor]:
         """The inputs and the labels of this step."""
         drawn = step * self.batch + np.arange(self.batch)
         passes, places = np.divmod(drawn, len(self._last_pass[1]))
         chosen = [self._pass(number)[places[passes == number]] for number in np.unique(passes)]
         batch = self.examples.take(np.concatenate(chosen))
-        torch.default_generator.manual_seed(derive_seed(self.seed, step, strong) + take)
-        return batch.inputs.load(batch.rows, strong), torch.from_numpy(batch.labels)
+        seed = derive_seed(self.seed, step, strong) + take
+        inputs = batch.inputs.load(batch.rows, compute, seed, strong)
+        return inputs, compute.put(torch.from_numpy(batch.labels))
 
     def _pass(self, number: int) -> Indices:
         if self._last_pass[0] != number:

@@ -1,5 +1,6 @@
 """Features of images, and a head's scores of features."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,34 +20,47 @@ if TYPE_CHECKING:
 
 # Small batches stay in a CPU's cache.
 _PIXELS_PER_BATCH = {"cpu": 8 * 224 * 224, "mps": 64 * 224 * 224, "cuda": 128 * 224 * 224}
-_HEAD_ROWS = 8192
+_BATCHES_PER_BLOCK = 4
+HEAD_ROWS = 8192
 
 
-@torch.no_grad()
 def extract_features(
     backbone: "Backbone", cache: PixelCache, order: Indices, compute: Compute
 ) -> Matrix:
-    """A row for every image, of which those in `order` are filled in.
+    """A row for every image, of which those in `order` are filled in."""
+    features = np.zeros((len(cache.paths), backbone.info.width), np.float32)
+    for rows, block in stream_features(backbone, cache, order, compute):
+        features[rows] = block
+    return features
+
+
+def stream_features(
+    backbone: "Backbone", cache: PixelCache, order: Indices, compute: Compute
+) -> Iterator[tuple[Indices, Matrix]]:
+    """The rows of `order` and their features, a few batches at a time.
 
     Rounding can depend on an image's place in its batch, so the order must not follow the paths.
+    Processes take whole batches in turn, and all get every result.
     """
     height, width = backbone.info.preprocessing.crop
     size = max(_PIXELS_PER_BATCH[compute.device.type] // (height * width), 1)
-    starts = range(0, len(order), size)
+    first, stride = compute.team.rank * size, compute.team.size * size
 
     def load(start: int) -> Tensor:
-        return torch.from_numpy(np.stack([cache.crop(row) for row in order[start : start + size]]))
+        return compute.put(torch.from_numpy(cache.crops(order[start : start + size])))
 
     backbone.to(compute.device).eval()
-    features = np.zeros((len(cache.paths), backbone.info.width), np.float32)
-    batches = zip(starts, compute.prefetch(load, starts), strict=True)
-    with compute.autocast():
-        for start, pixels in track(batches, "embedding", len(starts)):
-            output = backbone(compute.put(pixels))
-            features[order[start : start + size]] = output.float().cpu().numpy()
-    if not np.isfinite(features).all():
-        raise DacliError(f"{backbone.info} gives features that are not finite.")
-    return features
+    batches = compute.prefetch(load, range(first, len(order), stride))
+    blocks = range(0, len(order), _BATCHES_PER_BLOCK * stride)
+    for at in track(blocks, "embedding", len(blocks)):
+        rows = order[at : at + blocks.step]
+        block = torch.zeros(len(rows), backbone.info.width, device=compute.device)
+        with torch.no_grad(), compute.autocast():
+            for start in range(first, len(rows), stride):
+                block[start : start + size] = backbone(next(batches))
+        if not np.isfinite(features := compute.team.total(block).cpu().numpy()).all():
+            raise DacliError(f"{backbone.info} gives features that are not finite.")
+        yield rows, features
 
 
 @torch.no_grad()
@@ -55,8 +69,8 @@ def apply_head(head: Head, features: Matrix, order: Indices) -> tuple[Matrix, Ma
     embeddings = np.empty((len(features), head.classifier.in_features), np.float32)
     logits = np.empty((len(features), head.classifier.out_features), np.float32)
     head.eval()
-    for start in range(0, len(order), _HEAD_ROWS):
-        rows = order[start : start + _HEAD_ROWS]
+    for start in range(0, len(order), HEAD_ROWS):
+        rows = order[start : start + HEAD_ROWS]
         embedded = head.embed(torch.from_numpy(features[rows]))
         embeddings[rows], logits[rows] = embedded.numpy(), head.classify(embedded).numpy()
     return embeddings, logits

@@ -1,22 +1,22 @@
 """The SGD loop of every objective."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from dacli.errors import DacliError
-from dacli.kernels.seeding import seeded
-from dacli.models.model import as_part, part_of
+from dacli.models.model import part_of
 from dacli.progress import track
 from dacli.seeds import derive_seed
+from dacli.training.checkpoints import Checkpoints, Saved
 from dacli.training.examples import Examples
 from dacli.training.feeds import Feed
-from dacli.training.network import Batches, MomentumEncoder, Network, Outputs, StepOutputs
-from dacli.training.optimiser import Optimiser
+from dacli.training.learner import Learner
+from dacli.training.network import Batches, Network
 from dacli.training.streams import Stream
-from dacli.training.terms import Objective, Survey, Term
+from dacli.training.terms import Objective, Survey
 
 _STEPS_PER_CHECK = 20  # looking at the loss makes a GPU wait
 
@@ -28,87 +28,75 @@ class Trainer:
     examples: Mapping[Stream, Examples]
     feed: Callable[[Mapping[Stream, Examples]], Mapping[Stream, Feed]]
     seed: int
+    per_epoch: int
     epochs: float
     """Of the whole schedule."""
+    checkpoints: Checkpoints
+    _epoch_start: dict[str, Tensor] = field(default_factory=dict)
+    """What terms chose for an epoch follows from these weights, so a checkpoint holds them too."""
 
     @torch.enable_grad()  # whatever the caller has set
-    def train(self, steps: range, per_epoch: int, saved: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    def train(self, steps: range, saved: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Train the network in place, from a model's tensors. Returns those to go on from."""
-        network, objective, compute = self.network, self.objective, self.network.compute
-        network.set_to_train()
-        with seeded(derive_seed(self.seed, "terms")):
-            objective.restore(network.head, part_of("terms", saved), compute.device)
-        parameters = network.trained_parameters() | objective.parameters()
-        optimiser = Optimiser(parameters, network.settings, part_of("momentum", saved))
-        passes, encoder = objective.groups, None
-        if keys := [stream for stream in objective.streams if stream.is_key]:
-            encoder = MomentumEncoder(network, objective.encoder_momentum, part_of("keys", saved))
-
-        total = torch.zeros((), device=compute.device)
-        with compute.own_randomness():
-            batches = zip(steps, self._batches(steps, per_epoch), strict=True)
-            for step, batch in track(batches, "training", len(steps)):
-                self._start_step(step, min(step / max(self.epochs * per_epoch, 1), 1))
-                compute.seed(derive_seed(self.seed, step))  # for dropout
-                outputs = StepOutputs(encoder.forward(batch, keys) if encoder else {})
-                outputs |= network.forward(batch, passes)
-                total += self._step(step, outputs, optimiser)
-                if encoder:
-                    encoder.follow()
+        learner = Learner(self.network, self.objective, saved, derive_seed(self.seed, "terms"))
+        resumed = self.checkpoints.read()
+        left = range(resumed.step, steps.stop) if resumed else steps
+        with self.network.compute.own_randomness(), self.checkpoints.watching():
+            batches = zip(left, self._batches(learner, steps, resumed), strict=True)
+            for step, batch in track(batches, "training", len(left)):
+                self._start_step(step)
+                learner.step(step, batch)
                 if step % _STEPS_PER_CHECK == 0:
-                    _check_finite([total], step)
-        _check_finite([total, *parameters.values(), *optimiser.momentum.values()], steps.stop)
-        state = as_part("momentum", optimiser.momentum) | as_part("terms", objective.tensors())
-        return state | as_part("keys", encoder.parameters if encoder else {})
+                    learner.check_loss(step)
+                self.checkpoints.after_step(step, partial(self._state, learner, step))
+        learner.check(steps.stop)
+        return learner.weights() | learner.averages()
 
-    def _start_step(self, step: int, progress: float) -> None:
+    def _state(self, learner: Learner, step: int) -> dict[str, Tensor]:
+        learner.check(step)  # so that the last good checkpoint stays
+        earlier = {f"epoch.{name}": tensor for name, tensor in self._epoch_start.items()}
+        return learner.weights() | learner.averages() | earlier
+
+    def _go_to(self, step: int) -> None:
+        progress = min(step / max(self.epochs * self.per_epoch, 1), 1)
         for term in self.objective.terms.values():
             vars(term).update(step=step, progress=progress)  # a module's own setattr is slow
+        self.network.compute.seed(derive_seed(self.seed, step))  # for dropout
+
+    def _start_step(self, step: int) -> None:
+        self._go_to(step)
+        for term in self.objective.terms.values():
             if term.is_stale():
                 with torch.no_grad():
                     term.refresh(Survey(self.examples, self.network), self.network.head.eval())
                 self.network.set_to_train()
 
-    def _step(self, step: int, outputs: Outputs, optimiser: Optimiser) -> Tensor:
-        terms: list[Term] = [t for t in self.objective.terms.values() if t.streams & outputs.keys()]
-        loss = sum(term(outputs, self.network.head) for term in terms)
-        assert isinstance(loss, Tensor)
-        loss.backward()
-        restart = self.objective.restart_at
-        optimiser.step(step - restart if step >= restart else step)
-        with torch.no_grad():
-            for term in terms:
-                term.end_step(outputs)
-        return loss.detach()
-
-    def _batches(self, steps: range, per_epoch: int) -> Iterator[Batches]:
+    def _batches(self, learner: Learner, steps: range, resumed: Saved | None) -> Iterator[Batches]:
         """Lazily, so that each epoch starts from the network as the last one left it."""
-        compute = self.network.compute
-        for start in range(0, len(steps), per_epoch):
-            draw, epoch = self._start_epoch(), steps[start : start + per_epoch]
-            for batch in (
-                compute.prefetch(draw, epoch) if self.network.backbone else map(draw, epoch)
-            ):
-                yield {
-                    stream: (compute.put(inputs), compute.put(labels))
-                    for stream, (inputs, labels) in batch.items()
-                }
+        for start in range(0, len(steps), self.per_epoch):
+            epoch = steps[start : start + self.per_epoch]
+            if resumed and resumed.step > epoch.stop:
+                continue
+            if resumed:
+                learner.load(part_of("epoch", resumed.tensors))
+            if self.checkpoints.path:
+                self._epoch_start = learner.weights()
+            draw = self._start_epoch(epoch.start)
+            if resumed:
+                learner.load(resumed.tensors)
+                epoch, resumed = range(resumed.step, epoch.stop), None
+            yield from self.network.compute.prefetch(draw, epoch)
 
     @torch.no_grad()
-    def _start_epoch(self) -> Callable[[int], Batches]:
+    def _start_epoch(self, step: int) -> Callable[[int], Batches]:
+        self._go_to(step)
         survey, examples = Survey(self.examples, self.network), dict(self.examples)
         for term in self.objective.terms.values():
             for stream, more in (term.start_epoch(survey, self.network.head.eval()) or {}).items():
                 examples[stream] = examples[stream].joined(more) if stream in examples else more
         self.network.set_to_train()
-        feeds = self.feed(examples)
+        feeds, compute = self.feed(examples), self.network.compute
         views = {stream.pixels for stream in self.objective.streams if stream.rows in feeds}
-        return lambda step: {v: feeds[v.rows].draw(step, v.is_strong, v.take) for v in views}
-
-
-def _check_finite(tensors: list[Tensor], step: int) -> None:
-    if not all(tensor.isfinite().all() for tensor in tensors):
-        raise DacliError(
-            f"The loss stopped being finite by step {step}, so nothing was written. "
-            "Lower train.head_rate and train.backbone_rate with --set."
-        )
+        return lambda step: {
+            v: feeds[v.rows].draw(step, compute, v.is_strong, v.take) for v in views
+        }

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from dacli.errors import DacliError
 from dacli.formats.backbone import BackboneInfo
 from dacli.models.head import Head
-from dacli.models.model import as_part
+from dacli.models.model import as_part, part_of
 from dacli.recipes.schema import TrainSettings
 from dacli.training.compute import Compute
 from dacli.training.streams import Stream
@@ -57,11 +57,23 @@ class Network:
 
     def trained_parameters(self) -> dict[str, Tensor]:
         """By their names in a model file."""
-        modules: dict[str, nn.Module] = {"head": self.head}
-        if self.backbone:
-            modules["backbone"] = self.backbone.network
-        named = (pair for part, module in modules.items() for pair in module.named_parameters(part))
+        modules = self._trained_modules().items()
+        named = (pair for part, module in modules for pair in module.named_parameters(part))
         return {name: parameter for name, parameter in named if parameter.requires_grad}
+
+    def tensors(self) -> dict[str, Tensor]:
+        """Copies of those that training may change."""
+        parts = (as_part(part, each.state_dict()) for part, each in self._trained_modules().items())
+        return {name: tensor for part in parts for name, tensor in part.items()}
+
+    def load(self, saved: Mapping[str, Tensor]) -> None:
+        for part, module in self._trained_modules().items():
+            module.load_state_dict(part_of(part, saved))
+
+    def _trained_modules(self) -> dict[str, nn.Module]:
+        if self.backbone and self.settings.finetune:
+            return {"head": self.head, "backbone": self.backbone.network}
+        return {"head": self.head}
 
     def forward(self, batches: Batches, passes: Iterable[Sequence[Stream]]) -> Outputs:
         outputs: dict[Stream, Output] = {}
@@ -69,23 +81,32 @@ class Network:
             if not (streams := [stream for stream in together if stream.pixels in batches]):
                 continue
             inputs, labels = zip(*(batches[stream.pixels] for stream in streams), strict=True)
-            features = torch.cat(inputs)
-            if self.backbone:
-                with self.compute.autocast():
-                    features = self.backbone(features).float()
-            sizes = [len(each) for each in inputs]
+            sizes = [len(each) for each in labels]
+            features = self._features(inputs, sizes) if self.backbone else torch.cat(inputs)
             embeddings = self.head.embed(features)
             parts = embeddings.split(sizes), self.head.classify(embeddings).split(sizes), labels
             outputs |= dict(zip(streams, map(Output, *parts), strict=True))
         return outputs
 
-    def result(self, before: BackboneInfo | None) -> tuple[BackboneInfo | None, dict[str, Tensor]]:
-        """The backbone's record after training, and the tensors that training changed."""
-        tensors = as_part("head", self.head.state_dict())
-        if self.backbone is None or not self.settings.finetune:
-            return before, tensors
-        after, weights = self.backbone.finetuned()
-        return after, tensors | as_part("backbone", weights)
+    def _features(self, shares: Sequence[Tensor], sizes: Sequence[int]) -> Tensor:
+        """Processes divide only the backbone's work, so every loss sees the whole batch."""
+        assert self.backbone is not None
+        with self.compute.autocast():
+            features = self.backbone(torch.cat(tuple(shares))).float()
+        parts = features.split([len(share) for share in shares])
+        return torch.cat([*map(self.compute.team.joined, parts, sizes)])
+
+    def agree(self, parameters: Iterable[Tensor]) -> None:
+        """Average the processes' gradients, and their batch-norm statistics."""
+        if self.backbone and self.compute.team.size > 1:
+            layers = (layer for layer in self.backbone.network.modules() if layer.training)
+            buffers = (each for layer in layers for each in layer.buffers(recurse=False))
+            gradients = [each.grad for each in parameters if each.grad is not None]
+            self.compute.team.average([*gradients, *filter(torch.is_floating_point, buffers)])
+
+    def record(self, before: BackboneInfo | None) -> BackboneInfo | None:
+        """The backbone's, after training."""
+        return self.backbone.finetuned() if self.backbone and self.settings.finetune else before
 
 
 class MomentumEncoder:
@@ -95,13 +116,11 @@ class MomentumEncoder:
     """
 
     @torch.no_grad()
-    def __init__(self, network: Network, momentum: float, saved: Mapping[str, Tensor]) -> None:
+    def __init__(self, network: Network, momentum: float) -> None:
         self.momentum = momentum
         self.followed = network.trained_parameters()
         self.network = deepcopy(network)
         self.parameters = self.network.trained_parameters()
-        for name in self.parameters.keys() & saved.keys():
-            self.parameters[name].copy_(saved[name])
 
     @torch.no_grad()
     def forward(self, batches: Batches, streams: Sequence[Stream]) -> Outputs:

@@ -12,14 +12,9 @@ from dacli.recipes.schema import TrainSettings
 class Optimiser:
     """On torch's functional SGD: the class imports the compiler, which doubles a short command."""
 
-    def __init__(
-        self, parameters: Mapping[str, Tensor], settings: TrainSettings, saved: Mapping[str, Tensor]
-    ) -> None:
+    def __init__(self, parameters: Mapping[str, Tensor], settings: TrainSettings) -> None:
         self.parameters, self.settings = parameters, settings
         self.momentum = {name: torch.zeros_like(p) for name, p in parameters.items()}
-        for name, momentum in self.momentum.items():
-            if name in saved and saved[name].shape == momentum.shape:
-                momentum.copy_(saved[name])
 
     @torch.no_grad()
     def step(self, number: int) -> None:

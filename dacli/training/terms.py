@@ -115,11 +115,15 @@ class Objective:
     def tensors(self) -> dict[str, Tensor]:
         return nn.ModuleDict(self.terms).state_dict()
 
-    @torch.no_grad()
     def restore(self, head: Head, saved: Mapping[str, Tensor], device: torch.device) -> None:
+        with torch.no_grad():
+            for term in self.terms.values():
+                term.build(head)
+        self.load(saved, device)
+
+    @torch.no_grad()
+    def load(self, saved: Mapping[str, Tensor], device: torch.device) -> None:
         """Not `load_state_dict`, since a buffer may have grown."""
-        for term in self.terms.values():
-            term.build(head)
         terms = nn.ModuleDict(self.terms)
         for name in dict(terms.named_buffers()).keys() & saved.keys():
             owner, _, key = name.rpartition(".")

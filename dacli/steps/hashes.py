@@ -1,0 +1,41 @@
+"""Hashes of inputs, by which unfinished work knows that it is given the same ones again."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from dacli.catalogue.own import is_own
+from dacli.formats.features import Features
+from dacli.models.model import Model
+from dacli.recipes.schema import METHOD_KEYS, Recipe
+from dacli.steps.inputs import Data
+
+
+def hash_data(data: Data | None, with_labels: bool) -> str | None:
+    if data is None:
+        return None
+    values = [data.features] if isinstance(data, Features) else []
+    return hash_of([data.ids, data.digests, data.labels if with_labels else None], *values)
+
+
+def hash_model(model: Model) -> str:
+    weights = (tensor.numpy() for _, tensor in sorted(model.tensors.items()))
+    return hash_of(model.info.model_dump(mode="json", exclude_defaults=True), *weights)
+
+
+def settings_of(recipe: Recipe) -> dict[str, Any]:
+    """As JSON has them."""
+    # Whole, since `flat` has only those of an own method's options that were set.
+    own = filter(is_own, map(recipe.name_of, METHOD_KEYS))
+    options = {f"set of options for {name}": recipe.options.get(name) for name in own}
+    return to_jsonable_python(recipe.flat() | options)
+
+
+def hash_of(description: object, *arrays: Any) -> str:
+    digest = hashlib.sha256(json.dumps(description).encode())
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()

@@ -1,0 +1,102 @@
+"""Two gloo processes on loopback."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from samples import answers, write_backbone, write_images
+
+import dacli
+from dacli.training.team import Team
+
+LAUNCH = (
+    "torchrun --nproc-per-node 2 --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 "
+    "--local-addr 127.0.0.1"
+)
+STOPPED = """
+import os, signal
+from dacli.cli import main
+from dacli.training.learner import Learner
+
+step = Learner.step
+
+def signalled(self, at, batches):
+    if at == 2 and os.environ["RANK"] == "1":
+        signal.raise_signal(signal.SIGUSR1)
+    step(self, at, batches)
+
+Learner.step = signalled
+main()
+"""
+
+
+def torchrun(*words, program="-m dacli", succeeds=True):
+    command = [*LAUNCH.split(), *program.split(), *map(str, words), "--device", "cpu"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert (done.returncode == 0) == succeeds, done.stderr
+    return done.stderr
+
+
+@pytest.mark.parametrize(("count", "size"), [(5, 32), (5, 448), (37, 448)])
+def test_embed_gives_the_same_rows(world, count, size):
+    """At 448 pixels a batch is 2 images. At 32, one process gets none."""
+    write_images("some", *(f"{number:02}.png" for number in range(count)))
+    flags = "--backbone", world.backbone, "--image-size", size, "--precision", "float32"
+    assert torchrun("embed", "some", *flags, "-o", "f.h5").count("Wrote") == 1
+    alone = dacli.embed("some", backbone=world.backbone, image_size=size, precision="float32")
+    found = dacli.open_data("f.h5")
+    assert found.ids == alone.ids
+    np.testing.assert_allclose(found.features, alone.features, atol=1e-4, rtol=1e-4)
+
+
+def test_training_gives_the_same_accuracy(world):
+    torchrun("pretrain", world.source, "--recipe", world.recipe, "-o", "source")
+    given = dacli.label(dacli.query(world.feats, budget=6), truth=world.target, output="a.json")
+    domains = "--source", world.source, "--target", world.target
+    torchrun("adapt", "source", *domains, "--labels", "a.json", "--finish", "-o", "two")
+    one = dacli.adapt(
+        world.model, source=world.source, target=world.target, labels=given, finish=True
+    )
+    for data, alone, spread in ((world.source, world.model, "source"), (world.target, one, "two")):
+        accuracies = [dacli.eval(data, model=each)["accuracy"] for each in (alone, spread)]
+        assert accuracies[1] >= max(accuracies[0] - 0.1, 0.8)
+
+
+def test_without_batch_norm_in_the_backbone_the_weights_are_the_same_too(world):
+    """With banks, a batch norm in the head, batches of odd sizes, and one of a single answer."""
+    backbone = write_backbone(Path("backbone"), "test_convnext")
+    batches = {"adapt.source_batch": 5, "adapt.unlabelled_batch": 13}
+    how = {"recipe": world.rasc_recipe, "backbone": backbone, "settings": batches}
+    start = dacli.pretrain(world.source, **how, epochs=1, output="start")
+    answers(r0="bike").save("a.json")
+    domains = "--source", world.source, "--target", world.target, "--labels", "a.json"
+    torchrun("adapt", "start", *domains, "--precision", "float32", "-o", "two")
+    inputs = {"source": world.source, "target": world.target, "labels": "a.json"}
+    one = dacli.adapt(start, **inputs, precision="float32", device="cpu")
+    torch.testing.assert_close(dacli.load_model("two").tensors, one.tensors, atol=2e-3, rtol=2e-3)
+    moved = (one.tensors[name] - each for name, each in start.tensors.items() if "backbone" in name)
+    assert max(each.abs().max() for each in moved) > 0.02
+
+
+def test_a_signal_to_one_process_stops_both_and_they_resume_exactly(world):
+    Path("stopped.py").write_text(STOPPED)
+    words = "adapt", world.model, "--source", world.source, "--target", world.target, "-o"
+    torchrun(*words, "resumed", program="stopped.py", succeeds=False)
+    assert "at step 3" in torchrun(*words, "resumed")
+    torchrun(*words, "straight")
+    assert Path("resumed").read_bytes() == Path("straight").read_bytes()
+
+
+def test_other_commands_are_refused(cli, monkeypatch):
+    monkeypatch.setenv("RANK", "0")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert "torchrun" in cli("query", "f.h5", "--budget", 1, code=2).err
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 7, 48])
+def test_every_row_is_in_a_share_and_no_share_is_too_small(count):
+    shares = [Team(rank, 3).share(count) for rank in range(3)]
+    assert set(np.concatenate(shares)) == set(range(count))
+    assert min(map(len, shares)) >= min(count, 2)
