@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from dacli.steps.run import run as run
     from dacli.training.team import together as together
 
-# Huge pages for torch's large tensors, as numpy has them. Page faults are a quarter of a CPU's
-# training step otherwise. torch reads this once, when it makes its first tensor.
+# Huge pages for torch's large tensors, as numpy has them. They spare most page faults.
+# torch reads this once, when it makes its first tensor.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 # Imported on first use, so that `--help` and the light commands never wait for torch.

@@ -262,3 +262,13 @@ def test_methods_gives_each_namesakes_paper_needs_options_and_departures(cli):
 def test_inspect(files, cli, name, expected):
     assert expected.items() <= cli("inspect", name, "--json").json().items()
     assert cli("inspect", name).out.split()[:2] == ["kind", expected["kind"]]
+
+
+def test_tab_completes_flags():
+    words = {
+        "_DACLI_COMPLETE": "complete_bash",
+        "COMP_WORDS": "dacli query --st",
+        "COMP_CWORD": "2",
+    }
+    done = subprocess.run(["dacli"], env=os.environ | words, capture_output=True, text=True)
+    assert done.stdout.split() == ["--strategy"]

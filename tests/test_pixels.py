@@ -81,3 +81,10 @@ def test_a_full_cache_keeps_its_bound_and_changes_no_result(world, monkeypatch):
     model = dacli.pretrain(source, recipe=world.recipe)
     assert len(source.pixels(model.info.backbone.preprocessing)._kept) == 10
     assert same_weights(model, dacli.load_model(world.model))
+
+
+@pytest.mark.parametrize(("side", "is_whole"), [(70, True), (400, False)])
+def test_a_jpeg_shrinks_as_it_decodes_only_if_it_is_much_too_large(side, is_whole):
+    Image.effect_noise((side, side), 50).convert("RGB").save("a.jpg")
+    whole = Image.open("a.jpg").resize((32, 32), Image.Resampling.BILINEAR)
+    assert np.array_equal(decode(Path("a.jpg"), (32, 32)), whole) == is_whole

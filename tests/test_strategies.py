@@ -195,11 +195,11 @@ class LargestTensor(TorchFunctionMode):
 
 @every_strategy
 def test_no_strategy_holds_a_table_of_all_pairs(name):
-    points, logits = scored_blobs(10_000, 0)
+    points, logits = scored_blobs(12_000, 0)
     path = write_features("f.h5", features=points, logits=logits)
     with LargestTensor() as largest:
         ask(path, name, budget=3)
-    assert 10_000 <= largest.size < 10_000**2 / 5
+    assert 12_000 <= largest.size < 12_000**2 / 4
 
 
 def test_a_query_leaves_the_callers_features_whole(world):

@@ -32,7 +32,9 @@ with suppress(ImportError):
 def decode(path: Path, size: tuple[int, int], interpolation: str = "bilinear") -> Pixels:
     """The whole image at `size`, as height x width x 3."""
     resample = Image.Resampling[interpolation.upper()]
-    return np.asarray(read_image(path, max(size)).resize((size[1], size[0]), resample))
+    # A JPEG that shrank nearly to `size` as it decoded would give measurably other features.
+    image = read_image(path, 3 * max(size) // 2)
+    return np.asarray(image.resize((size[1], size[0]), resample))
 
 
 def read_image(path: Path, side: int) -> Image.Image:

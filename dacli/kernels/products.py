@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-TILE_ELEMENTS = 1 << 24
+TILE_ELEMENTS = 1 << 25  # 128 MB. Thinner tiles slow the product down
 _HAS_AVX512 = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_GROUPS_PER_NEIGHBOUR = 16
+_GROUPS_PER_NEIGHBOUR = 8
 # As shares of all points. Past these, a full product costs less than comparing again.
 _MOST_NEIGHBOURS = 1 / 64
 _MOST_IN_DOUBT = 1 / 16

@@ -1,6 +1,7 @@
 """The SGD loop of every objective."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -14,6 +15,7 @@ from dacli.training.checkpoints import Checkpoints, Saved
 from dacli.training.examples import Examples
 from dacli.training.feeds import Feed
 from dacli.training.learner import Learner
+from dacli.training.memory import freed_memory_kept
 from dacli.training.network import Batches, Network
 from dacli.training.streams import Stream
 from dacli.training.terms import Objective, Survey
@@ -41,7 +43,7 @@ class Trainer:
         learner = Learner(self.network, self.objective, saved, derive_seed(self.seed, "terms"))
         resumed = self.checkpoints.read()
         left = range(resumed.step, steps.stop) if resumed else steps
-        with self.network.compute.own_randomness(), self.checkpoints.watching():
+        with self.network.compute.own_randomness(), self._memory(), self.checkpoints.watching():
             batches = zip(left, self._batches(learner, steps, resumed), strict=True)
             for step, batch in track(batches, "training", len(left)):
                 self._start_step(step)
@@ -51,6 +53,12 @@ class Trainer:
                 self.checkpoints.after_step(step, partial(self._state, learner, step))
         learner.check(steps.stop)
         return learner.weights() | learner.averages()
+
+    def _memory(self) -> AbstractContextManager[None]:
+        """Not in float32, which gains less, and whose peak is twice as high to start with."""
+        compute = self.network.compute
+        gains = self.network.backbone and compute.device.type == "cpu" and compute.bfloat16
+        return freed_memory_kept() if gains else nullcontext()
 
     def _state(self, learner: Learner, step: int) -> dict[str, Tensor]:
         learner.check(step)  # so that the last good checkpoint stays
