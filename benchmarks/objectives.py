@@ -30,6 +30,7 @@ def main() -> None:
     parser.add_argument("--recipe", default=Path(__file__).with_name("short.toml"))
     parser.add_argument("--shots", choices=["1", "3"], default="3")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
+    parser.add_argument("--precision", default="auto")
     arguments = parser.parse_args()
     labels = arguments.office31 / f"lists/labeled_target_images_amazon_{arguments.shots}.txt"
     task = arguments.out, "office31", arguments.office31, "WA"
@@ -38,7 +39,10 @@ def main() -> None:
     for name in arguments.objectives:
         objective, settings = with_options(name)
         recipe = customise(load_recipe(arguments.recipe), {"adapt.objective": objective}, settings)
-        runs = (last_metrics(*task, recipe, "0", seed, labels) for seed in arguments.seeds)
+        runs = (
+            last_metrics(*task, recipe, "0", seed, labels, precision=arguments.precision)
+            for seed in arguments.seeds
+        )
         figures = [100 * each["accuracy_unqueried"] for each in runs]
         row([f"`{name}`", *(f"{each:.1f}" for each in (*figures, np.mean(figures)))])
 

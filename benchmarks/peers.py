@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from printing import header, row
 from scenarios import rows_of
-from scipy.special import softmax
-from skactiveml.base import SkactivemlClassifier
 from skactiveml.pool import Badge, Clue, CoreSet, MaxHerding, UncertaintySampling
+from stored import Stored
 
 import dacli
 from dacli.kernels.distances import standardised
@@ -18,18 +17,6 @@ from dacli.kernels.scores import entropy
 from dacli.seeds import derive_seed
 
 BUDGET, ANSWERS = 30, 20
-
-
-class Stored(SkactivemlClassifier):
-    """Its rows hold the logits, and then the embedding."""
-
-    def fit(self, X, y, sample_weight=None):
-        self.classes_ = np.array(self.classes)
-        return self
-
-    def predict_proba(self, X, embeddings=False):
-        chances = softmax(X[:, : len(self.classes)], axis=1)
-        return (chances, X[:, len(self.classes) :]) if embeddings else chances
 
 
 def check_agreement(tasks: list[tuple[Path, Path]]) -> None:
