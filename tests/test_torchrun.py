@@ -1,11 +1,13 @@
 """Two gloo processes on loopback."""
 
+import json
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from manual import ROOT
 from samples import answers, write_backbone, write_images
 
 import dacli
@@ -100,3 +102,24 @@ def test_every_row_is_in_a_share_and_no_share_is_too_small(count):
     shares = [Team(rank, 3).share(count) for rank in range(3)]
     assert set(np.concatenate(shares)) == set(range(count))
     assert min(map(len, shares)) >= min(count, 2)
+
+
+def test_the_slurm_script_skips_what_is_finished(world, monkeypatch):
+    """Slurm's commands are stand-ins, and each step has one process."""
+    Path("bin").mkdir()
+    stand_ins = {
+        "scontrol": "echo 127.0.0.1",
+        "srun": 'while [ "$1" != dacli ]; do shift; done; echo "$2" >>spread; exec "$@"',
+    }
+    for name, line in stand_ins.items():
+        Path("bin", name).write_text(f"#!/bin/sh\n{line}\n")
+        Path("bin", name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path("bin").resolve()), prepend=":")
+    for name in ("ID", "NODELIST", "NUM_NODES"):
+        monkeypatch.setenv(f"SLURM_JOB_{name}", "1")
+    Path("out").mkdir()
+    Path("out/round0.safetensors").symlink_to(world.model)
+    script = ["bash", ROOT / "docs/rounds.sbatch", world.source, world.target, "out", "3"]
+    metrics = json.loads(subprocess.run(script, check=True, stdout=subprocess.PIPE).stdout)
+    assert metrics["count_unqueried"] == 48 - 3
+    assert Path("spread").read_text().split() == ["embed", "adapt"]
