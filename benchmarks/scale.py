@@ -1,8 +1,8 @@
 """Large targets: what a round costs, and what the approximations cost in accuracy.
 
-    python benchmarks/scale.py [rounds] [shapes] [approximations]
+    python benchmarks/scale.py [rounds] [shapes] [folders] [approximations]
 
-Time the first two on an idle machine. The last needs 16 GB, to solve on all rows.
+Time the first three on an idle machine. The last needs 16 GB, to solve on all rows.
 """
 
 import sys
@@ -45,6 +45,21 @@ def shapes() -> None:
     ):
         _generate(rows, 512, classes)
         row([f"`{line}`", f"{rows:,}", str(classes), str(dacli_cost(line))])
+
+
+def folders() -> None:
+    """Tiny images and wide features, so that holding the features would show."""
+    header("images | `embed` | again, with 100 more | the file")
+    line = "embed images --backbone resnet50.tv_in1k --image-size 32 -o images.h5"
+    Path("images").mkdir()
+    for count in (20_000, 80_000):
+        Path("images.h5").unlink(missing_ok=True)
+        costs = []
+        for total in (count, count + 100):
+            for number in range(sum(1 for _ in Path("images").iterdir()), total):
+                Image.effect_noise((32, 32), 50).save(f"images/{number}.jpg")
+            costs.append(str(dacli_cost(line)))
+        row([f"{count:,}", *costs, f"{Path('images.h5').stat().st_size / 1e9:.2f} GB"])
 
 
 def approximations() -> None:
@@ -93,7 +108,7 @@ def _write_digits(rows: int) -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (rounds, shapes, approximations)}
+    tables = {table.__name__: table for table in (rounds, shapes, folders, approximations)}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for name in sys.argv[1:] or tables:
             tables[name]()

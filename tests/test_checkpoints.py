@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 import torch
-from samples import answers, listing, same_weights
+from safetensors.torch import load_file, save_file
+from samples import answers, listing, same_weights, write_backbone
 
 import dacli
 from dacli.catalogue import methods_of
@@ -130,6 +131,16 @@ def test_a_checkpoint_of_other_training_is_refused_and_kept(world, change, named
     assert Path("out.checkpoint").read_bytes() == saved
 
 
+def test_pretraining_does_not_resume_on_other_published_weights(world):
+    how = {"recipe": world.recipe, "backbone": write_backbone(Path("net"), "test_resnet")}
+    with crashing(1):
+        dacli.pretrain(world.source, **how, output="out")
+    weights = load_file("net/model.safetensors")
+    save_file({name: 2 * each for name, each in weights.items()}, "net/model.safetensors")
+    with pytest.raises(dacli.InputError, match="another backbone"):
+        dacli.pretrain(world.source, **how, output="out")
+
+
 def test_another_precision_resumes_with_a_warning(world, caplog):
     with crashing(7):
         adapt(world, precision="bfloat16")
@@ -154,12 +165,13 @@ def test_the_last_good_checkpoint_outlives_a_loss_that_is_not_finite(world, monk
 
 
 def test_a_run_resumes_within_a_step(world):
-    how = {"source": world.source, "target": world.target, "truth": world.target, "budget": 2}
+    how = {"source": world.source, "target": world.target, "truth": world.target}
     with crashing(1):
-        dacli.run(**how, model=world.model, output="stopped")
+        dacli.run(**how, model=world.model, budget=2, output="stopped")
     assert Path("stopped/round0/model.safetensors.checkpoint").exists()
-    for folder in ("stopped", "straight"):
-        dacli.run(**how, model=world.model, output=folder)
+    dacli.run(**how, model=world.model, budget=2, output="straight")
+    for folder in ("stopped", "straight"):  # a larger budget leaves the checkpoint valid
+        dacli.run(**how, model=world.model, budget=3, rounds=3, output=folder)
     assert same_weights(
         *(dacli.load_model(f"{f}/model.safetensors") for f in ("stopped", "straight"))
     )

@@ -1,5 +1,6 @@
 """`embed` does no image twice, and never keeps a row that it should not."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -125,6 +126,26 @@ def test_it_continues_after_a_kill(world, decoded, number, seconds, code):
     assert len(decoded) == 48 - 16
     assert_same(found, embed(world, output=None))
     assert not Path("f.h5.checkpoint").exists()
+
+
+def test_the_same_weights_with_other_pooling_are_another_backbone(world, decoded):
+    shutil.copytree(world.backbone, "backbone")
+    how = {"model": None, "backbone": "backbone", "image_size": 64}
+    averaged = embed(world, **how)
+    config = json.loads(Path("backbone/config.json").read_text())
+    config["model_args"] = config.get("model_args", {}) | {"global_pool": "max"}
+    Path("backbone/config.json").write_text(json.dumps(config))
+    assert embed(world, **how).features.mean() > averaged.features.mean()
+
+
+def test_unfinished_rows_of_other_settings_stay(world, decoded, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(embedding, "_write", lambda *_: 1 / 0)
+        embed(world)
+    embed(world, model=world.rasc_model)
+    decoded.clear()
+    embed(world)
+    assert not decoded and not Path("f.h5.checkpoint").exists()
 
 
 def test_a_bad_image_names_all_and_loses_no_work(world, decoded, cli):

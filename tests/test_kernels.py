@@ -98,6 +98,10 @@ def test_a_zero_row_has_neighbours_in_bfloat16_too():
 
 @pytest.mark.parametrize("rows", [1, 300])
 def test_inner_products_of_any_layout(rows):
-    left, right, bias = torch.randn(256, rows).T, torch.randn(256, 400)[:, ::2].T, torch.randn(200)
+    left, right, bias = (
+        torch.randn(256, rows).T,
+        torch.randn(256, 400)[:, ::2].T,
+        torch.randn(400)[::2],
+    )
     expected = left @ right.T + bias
     torch.testing.assert_close(products.inner(left, right, bias), expected, atol=1e-3, rtol=0)

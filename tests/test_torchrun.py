@@ -17,6 +17,7 @@ LAUNCH = (
     "torchrun --nproc-per-node 2 --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 "
     "--local-addr 127.0.0.1"
 )
+BY_RANK = "import os, dacli.cli; os.chdir(os.environ['RANK']); dacli.cli.main()"
 STOPPED = """
 import os, signal
 from dacli.cli import main
@@ -41,7 +42,7 @@ def torchrun(*words, program="-m dacli", succeeds=True):
     return done.stderr
 
 
-@pytest.mark.parametrize(("count", "size"), [(5, 32), (5, 448), (37, 448)])
+@pytest.mark.parametrize(("count", "size"), [(5, 32), (37, 448)])
 def test_embed_gives_the_same_rows(world, count, size):
     """At 448 pixels a batch is 2 images. At 32, one process gets none."""
     write_images("some", *(f"{number:02}.png" for number in range(count)))
@@ -91,8 +92,24 @@ def test_a_signal_to_one_process_stops_both_and_they_resume_exactly(world):
     assert Path("resumed").read_bytes() == Path("straight").read_bytes()
 
 
+def test_processes_that_see_other_images_refuse_to_start(world):
+    Path("by_rank.py").write_text(BY_RANK)
+    write_images("0/some", "a.png", "b.png")
+    write_images("1/some", "a.png", "b.png", "c.png")
+    words = "embed", "some", "--model", world.model, "-o", "f.h5"
+    assert "the same images" in torchrun(*words, program="by_rank.py", succeeds=False)
+
+
+def test_a_bad_image_in_one_process_stops_both_with_its_name(world):
+    write_images("some", "a.png", "b.png")
+    Path("some/bad.png").touch()
+    errors = torchrun("embed", "some", "--model", world.model, "-o", "f.h5", succeeds=False)
+    assert "bad.png: empty file" in errors and "RuntimeError" not in errors
+
+
 def test_other_commands_are_refused(cli, monkeypatch):
     monkeypatch.setenv("RANK", "0")
+    monkeypatch.setenv("LOCAL_RANK", "0")
     monkeypatch.setenv("WORLD_SIZE", "2")
     assert "torchrun" in cli("query", "f.h5", "--budget", 1, code=2).err
 

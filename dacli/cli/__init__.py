@@ -14,6 +14,7 @@ import typer
 import dacli
 from dacli.cli.app import invoke
 from dacli.errors import DacliError, UsageError, first_line
+from dacli.launch import place
 
 _SPREADING = "pretrain", "adapt", "embed"
 
@@ -52,7 +53,7 @@ def exit_code(arguments: Sequence[str]) -> int:
 
 def _team(arguments: Sequence[str]) -> AbstractContextManager[None]:
     """Under torchrun. A command that cannot spread would race its own copies for the output."""
-    if "RANK" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
+    if place().size == 1:
         return nullcontext()
     if not arguments or arguments[0] not in _SPREADING:
         raise UsageError(f"Only {', '.join(_SPREADING)} can run under torchrun.")

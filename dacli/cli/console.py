@@ -11,6 +11,7 @@ from operator import itemgetter
 from typing import Any
 
 from dacli.errors import abridged
+from dacli.launch import place
 from dacli.progress import log, tracker
 
 _SECONDS_BEFORE_BAR = 0.5
@@ -19,7 +20,7 @@ _BROKEN_PIPE = 141
 
 
 def report_progress(quiet: bool) -> None:
-    quiet |= os.environ.get("RANK", "0") != "0" and "WORLD_SIZE" in os.environ  # under torchrun
+    quiet |= place().rank > 0
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.propagate = False
     log.setLevel(logging.WARNING if quiet else logging.INFO)

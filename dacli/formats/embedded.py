@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dacli.errors import DacliError, InputError
+from dacli.errors import DacliError, InputError, UsageError
 from dacli.formats.checkpoint import Pace, checkpoint_of
 from dacli.formats.feature_reader import Reader, opened
 from dacli.formats.features import Features, Matrix, checksum
@@ -20,7 +20,6 @@ from dacli.formats.rows import Indices
 from dacli.progress import log
 
 _PART_ROWS = 8192
-_PARTS = "*.part"  # so is a file that a kill left half written
 
 
 class Embedded:
@@ -34,9 +33,16 @@ class Embedded:
         self._pace = Pace()
         if Path(output).exists():
             self._take_in(Path(output))
-        if unfit := [part for part in sorted(self._folder.glob(_PARTS)) if not self._take_in(part)]:
-            message = "%d parts in %s are unfinished or from other settings, and are not used."
-            log.warning(message, len(unfit), self._folder)
+        if self._folder.is_file():
+            raise UsageError(f"{self._folder} is in the way. Move it, or write to another file.")
+        self._others = [
+            part for part in sorted(self._folder.glob("[!.]*.part")) if not self._take_in(part)
+        ]
+        if self._others:
+            message = (
+                "%s has rows from other settings, which are left there. Delete it if you like."
+            )
+            log.warning(message, self._folder)
 
     def __contains__(self, digest: str) -> bool:
         return digest in self._places
@@ -55,8 +61,9 @@ class Embedded:
         with self._pace.saving():
             make_folder(self._folder)
             part.save(path, [(np.arange(len(rows)), {"features": features})])
-        self._waiting.clear()
-        self._take_in(path)
+            self._waiting.clear()
+            if not self._take_in(path):
+                raise DacliError(f"{path}: cannot be read back as it was written.")
 
     def features(self, digests: Sequence[str]) -> Matrix:
         by_file: dict[Path, list[tuple[int, int]]] = defaultdict(list)
@@ -75,9 +82,9 @@ class Embedded:
         return features
 
     def discard_checkpoint(self) -> None:
-        for part in self._folder.glob(_PARTS):
+        for part in set(self._folder.glob("*.part")).difference(self._others):
             part.unlink(missing_ok=True)
-        with suppress(OSError):  # it may hold a file that is not ours
+        with suppress(OSError):  # it may hold others
             self._folder.rmdir()
 
     def _take_in(self, path: Path) -> bool:
@@ -89,9 +96,9 @@ class Embedded:
         return False
 
     def _is_alike(self, file: Reader) -> bool:
-        found, wanted = file.backbone(), self._wanted.backbone
-        is_same_backbone = found and wanted and found.fingerprint == wanted.fingerprint
-        return bool(is_same_backbone) and self._wanted.made_by.items() <= file.made_by().items()
+        # The whole record: the same weights give other features with other pooling, say.
+        is_same_backbone = file.backbone() == self._wanted.backbone
+        return is_same_backbone and self._wanted.made_by.items() <= file.made_by().items()
 
 
 def _is_intact(file: Reader, digests: list[str]) -> bool:

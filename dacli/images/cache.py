@@ -41,13 +41,16 @@ class PixelCache:
             self._is_filled = True
         return self
 
+    def check(self) -> None:
+        """Name every bad file at once."""
+        self._decode_all(keep=0)
+
     def crops(self, rows: Indices, positions: np.ndarray | None = None) -> Pixels:
         """The crops that lie this far down and across, from 0 to 1. By default, the centres."""
         absent = [row for row in rows.tolist() if row not in self._kept]
         with untracked():
             decoded, failures = for_each_file(self._decode, self.paths, "decoding", absent)
         if failures:
-            self._decode_all(keep=0)  # to name every bad file at once
             raise bad_images(self.origin, failures)
         height, width = self.preprocessing.crop
         slack = np.subtract(self.preprocessing.resize, (height, width)) + 1

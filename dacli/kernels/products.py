@@ -18,6 +18,7 @@ def inner(rows: Tensor, others: Tensor, bias: Tensor | None = None) -> Tensor:
     """
     is_large = rows.numel() * len(others) >= _WORTH_COMPILING
     if _HAS_AVX512 and is_large and rows.is_cpu and rows.dtype == torch.float32:
+        bias = bias if bias is None else bias.contiguous()  # its strides would be ignored
         return torch.ops.mkldnn._linear_pointwise(rows, others, bias, "none", [], "")
     return linear(rows, others, bias)
 

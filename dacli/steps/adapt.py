@@ -68,7 +68,7 @@ def adapt(
                 "seed": seed,
                 "number of epochs": epochs,
             }
-            | settings_of(recipe)
+            | settings_of(recipe, "augment", "train", "adapt", recipe.adapt.objective)
         ),
         compute,
     )

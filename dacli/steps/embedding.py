@@ -28,23 +28,23 @@ def embed_into(
     The result describes the file. Its matrices have no columns.
     """
     blank, team = described(images, backbone, compute), compute.team
-    embedded = Embedded(output, blank) if team.leads else None
-    order = images.blind_order
-    new = team.once(lambda: order[[images.digests[row] not in (embedded or ()) for row in order]])
-    reused = (
-        f", and keeping the {len(order) - len(new)} that are done" if len(new) < len(order) else ""
-    )
-    log.info("Embedding %d images of %s%s.", len(new), images.origin, reused)
     pixels = images.pixels(backbone.info.preprocessing)
+    if not team.leads:
+        for _ in stream_features(backbone, pixels, team.from_leader(), compute):
+            pass
+        team.wait()
+        return blank
+
+    embedded, order = Embedded(output, blank), blank.blind_order
+    new = team.from_leader(order[[blank.digests[row] not in embedded for row in order]])
+    kept = f", and keeping the {len(order) - len(new)} that are done" * (len(new) < len(order))
+    log.info("Embedding %d images of %s%s.", len(new), images.origin, kept)
     try:
         for rows, features in stream_features(backbone, pixels, new, compute):
-            if embedded:
-                embedded.add(rows, features)
+            embedded.add(rows, features)
     finally:  # also on a signal, or at a bad image
-        if embedded:
-            embedded.flush()
-    if embedded:
-        _write(output, blank, embedded, finish)
+        embedded.flush()
+    _write(output, blank, embedded, finish)
     team.wait()
     return blank
 
@@ -59,6 +59,7 @@ def _write(output: StrPath, blank: Features, embedded: Embedded, finish: Finish)
             rows = blank.blind_order[start : start + HEAD_ROWS]
             yield rows, finished(rows).matrices
 
-    names = {"ids": blank.ids, "digests": blank.digests, "labels": blank.labels}
-    replace(finished(blank.blind_order[:1]), **names).save(output, blocks())  # type: ignore[arg-type]
+    header = finished(blank.blind_order[:1])  # for all that `finish` sets, besides the matrices
+    header.ids, header.digests, header.labels = blank.ids, blank.digests, blank.labels
+    header.save(output, blocks())
     embedded.discard_checkpoint()

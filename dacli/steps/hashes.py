@@ -26,12 +26,14 @@ def hash_model(model: Model) -> str:
     return hash_of(model.info.model_dump(mode="json", exclude_defaults=True), *weights)
 
 
-def settings_of(recipe: Recipe) -> dict[str, Any]:
-    """As JSON has them."""
+def settings_of(recipe: Recipe, *tables: str) -> dict[str, Any]:
+    """Those of these tables and methods, or all, as JSON has them."""
+    starts = tuple(f"{table}." for table in tables) or ""
+    settings = {key: value for key, value in recipe.flat().items() if key.startswith(starts)}
     # Whole, since `flat` has only those of an own method's options that were set.
-    own = filter(is_own, map(recipe.name_of, METHOD_KEYS))
-    options = {f"set of options for {name}": recipe.options.get(name) for name in own}
-    return to_jsonable_python(recipe.flat() | options)
+    for name in filter(is_own, tables or map(recipe.name_of, METHOD_KEYS)):
+        settings[f"set of options for {name}"] = recipe.options.get(name)
+    return to_jsonable_python(settings)
 
 
 def hash_of(description: object, *arrays: Any) -> str:

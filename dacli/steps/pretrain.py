@@ -63,7 +63,7 @@ def pretrain(
     recipe = source_recipe(source, recipe, flags, settings)
     classes = source_classes(source)
     labels = class_numbers(source, classes)
-    checkpoints = Checkpoints(output, partial(_made_from, source, recipe, seed), compute)
+    made_from = partial(_made_from, source, recipe, seed)
     seed = derive_seed(seed, "pretrain")
 
     network = None
@@ -78,6 +78,7 @@ def pretrain(
     else:
         before, width = source.backbone, source.features.shape[1]
 
+    checkpoints = Checkpoints(output, partial(made_from, before), compute)
     examples = examples_of(source, labels, before, recipe).labelled()
     with seeded(derive_seed(seed, "head")):
         head = Head(width, len(classes), recipe.head)
@@ -108,9 +109,14 @@ def pretrain(
     return model
 
 
-def _made_from(source: Data, recipe: Recipe, seed: int) -> dict[str, object]:
-    labelled = hash_of([hash_data(source, with_labels=True), source.label_names])
-    return {"source": labelled, "seed": seed} | settings_of(recipe)
+def _made_from(
+    source: Data, recipe: Recipe, seed: int, backbone: BackboneInfo | None
+) -> dict[str, object]:
+    return {
+        "source": hash_of([hash_data(source, with_labels=True), source.label_names]),
+        "seed": seed,
+        "backbone": backbone and backbone.fingerprint,
+    } | settings_of(recipe, "backbone", "head", "augment", "train", "pretrain")
 
 
 def _features(source: Data, network: "Backbone | None", compute: Compute) -> Matrix:

@@ -13,6 +13,7 @@ from dacli.formats.lists import Learned
 from dacli.images.find import Images
 from dacli.models.model import Model, ModelLike, load_model
 from dacli.progress import log
+from dacli.steps.hashes import hash_data
 from dacli.steps.inputs import Data
 from dacli.training.compute import Compute
 from dacli.training.inference import apply_head, extract_features
@@ -23,13 +24,19 @@ if TYPE_CHECKING:
 
 def backbone_features(images: Images, backbone: "Backbone", compute: Compute) -> Features:
     log.info("Embedding %d images of %s.", len(images), images.origin)
-    cache = images.pixels(backbone.info.preprocessing)
-    features = extract_features(backbone, cache, images.blind_order, compute)
-    return replace(described(images, backbone, compute), features=features)
+    blank, cache = described(images, backbone, compute), images.pixels(backbone.info.preprocessing)
+    return replace(blank, features=extract_features(backbone, cache, images.blind_order, compute))
 
 
 def described(images: Images, backbone: "Backbone", compute: Compute) -> Features:
     """With features of no columns, as yet."""
+    compute.team.check_alike(
+        lambda: {
+            "images": hash_data(images, with_labels=False),
+            "backbone": backbone.info.fingerprint,
+            "precision": compute.bfloat16,
+        }
+    )
     return Features(
         origin=images.origin,
         ids=images.ids,

@@ -32,16 +32,18 @@ class Checkpoints:
     def __init__(
         self, output: StrPath | None, made_from: Callable[[], dict[str, Any]], compute: Compute
     ) -> None:
+        self._output, self._is_in_use = output, False
         self.path = None if output is None else checkpoint_of(output)
-        self._output, self._is_ours = output, False
+        self._handlers: dict[signal.Signals, Any] = {}
         self._made_from = cache(made_from)  # hashing the inputs is wasted on a short training
         self._team, self._pace, self._signal = compute.team, Pace(), 0
         precision = "bfloat16" if compute.bfloat16 else "float32"
         self._hardware = f"{compute.team.size} x {compute.device.type} in {precision}"
 
     def read(self) -> Saved | None:
-        self._is_ours = True  # or this raises
-        if self.path is None or not self._team.once(self.path.exists):
+        """That of this very training, if there is one. Any other is an error."""
+        self._team.check_alike(lambda: self._made_from() | {"hardware": self._hardware})
+        if self.path is None or not self._team.from_leader(self.path.exists()):
             return None
         info, now = read_checkpoint_info(self.path), self._made_from()
         if changed := [
@@ -60,6 +62,7 @@ class Checkpoints:
     @contextmanager
     def watching(self) -> Iterator[None]:
         """In here, a signal waits for the end of the step. A second Ctrl-C does not."""
+        self._is_in_use = True
         is_able = self.path and threading.current_thread() is threading.main_thread()
         handlers = {each: signal.getsignal(each) for each in _SIGNALS if is_able}
         self._handlers = {k: v for k, v in handlers.items() if v not in (None, signal.SIG_IGN)}
@@ -78,7 +81,8 @@ class Checkpoints:
                 tensors = state()
                 self._team.once(lambda: self._save(step + 1, tensors))
         if received:
-            log.warning("Saved step %d in %s. The same command resumes.", step + 1, self.path)
+            if self._team.leads:
+                log.warning("Saved step %d in %s. The same command resumes.", step + 1, self.path)
             self._signal = received
             self._pass_signal_on()
             self._hold_signals()  # the caller's handler has returned, so training goes on
@@ -89,7 +93,7 @@ class Checkpoints:
         def write() -> None:
             if self._output is not None and self.path is not None:
                 model.save(self._output)
-                if self._is_ours:
+                if self._is_in_use:  # a head that was solved for leaves another's alone
                     self.path.unlink(missing_ok=True)
 
         self._team.once(write)
@@ -101,7 +105,7 @@ class Checkpoints:
 
     def _hold_signals(self) -> None:
         def note(number: int, frame: object) -> None:
-            if number == self._signal == signal.SIGINT and self._team.size == 1:
+            if number == self._signal == signal.SIGINT:
                 self._pass_signal_on()
             self._signal = number
 

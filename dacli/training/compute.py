@@ -79,6 +79,8 @@ def choose_compute(device: str = "auto", precision: str = "auto") -> Compute:
 def _choose_device(name: str, team: Team) -> torch.device:
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
         raise UsageError(f"--device takes auto, cpu, cuda, cuda:N or mps, not {name!r}.")
+    if ":" in name and team.size > 1:
+        raise UsageError("Under torchrun each process takes its own GPU, so give --device cuda.")
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     present = [f"cuda:{number}" for number in range(gpus)]
     present += ["mps", "cpu"] if torch.backends.mps.is_available() and team.size == 1 else ["cpu"]

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dacli.errors import DacliError
+from dacli.errors import DacliError, InputError
 from dacli.formats.features import Matrix
 from dacli.formats.rows import Indices
 from dacli.images.cache import PixelCache
@@ -55,9 +55,16 @@ def stream_features(
     for at in track(blocks, "embedding", len(blocks)):
         rows = order[at : at + blocks.step]
         block = torch.zeros(len(rows), backbone.info.width, device=compute.device)
-        with torch.no_grad(), compute.autocast():
-            for start in range(first, len(rows), stride):
-                block[start : start + size] = backbone(next(batches))
+        failure = None
+        try:
+            with torch.no_grad(), compute.autocast():
+                for start in range(first, len(rows), stride):
+                    block[start : start + size] = backbone(next(batches))
+        except InputError as error:
+            failure = error
+        if any(compute.team.highest(failure is not None)):  # all stop, so that none is left waiting
+            cache.check()
+            raise failure or InputError(f"{cache.origin}: another process cannot read an image.")
         if not np.isfinite(features := compute.team.total(block).cpu().numpy()).all():
             raise DacliError(f"{backbone.info} gives features that are not finite.")
         yield rows, features

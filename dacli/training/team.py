@@ -1,20 +1,20 @@
 """The processes that torchrun starts for one command."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TypeVar
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, distributed
 
+from dacli.errors import InputError
 from dacli.formats.rows import Indices
-
-T = TypeVar("T")
+from dacli.launch import place
 
 
 @dataclass(frozen=True)
@@ -57,19 +57,38 @@ class Team:
         """Of each. They travel between CPUs, so no GPU waits."""
         if self.size == 1:
             return list(numbers)
-        distributed.all_reduce(found := torch.tensor(numbers), distributed.ReduceOp.MAX)
+        distributed.all_reduce(found := torch.tensor(numbers).long(), distributed.ReduceOp.MAX)
         return found.tolist()
+
+    def check_alike(self, facts: Callable[[], Mapping[str, object]]) -> None:
+        """Rows are dealt out by number, so other data in one process would spoil the result."""
+        if self.size == 1:
+            return
+        mine = facts()
+        leaders = self.from_leader(mine)
+        differing = self.highest(*(mine.get(name) != fact for name, fact in leaders.items()))
+        if names := [*compress(leaders, differing)]:
+            raise InputError(
+                f"The processes do not all have the same {names[0]}. Give them the same files, "
+                "unchanged while they start, and the same --precision."
+            )
 
     def wait(self) -> None:
         """Until all are here."""
         self.highest(0)
 
-    def once(self, work: Callable[[], T]) -> T:
-        """The leader does it. The others wait, and get a copy of the result."""
-        result = [work() if self.leads else None]
+    def from_leader(self, value: Any = None) -> Any:
+        """A copy of the leader's value."""
+        values = [value]
         if self.size > 1:
-            distributed.broadcast_object_list(result, 0, device=torch.device("cpu"))
-        return result[0]  # type: ignore[return-value]
+            distributed.broadcast_object_list(values, 0, device=torch.device("cpu"))
+        return values[0]
+
+    def once(self, work: Callable[[], object]) -> None:
+        """The leader does it, and the others wait."""
+        if self.leads:
+            work()
+        self.wait()
 
 
 ALONE = Team()
@@ -82,15 +101,14 @@ def together() -> Iterator[None]:
 
     Each process must make the same calls.
     """
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+    if place().size == 1:
         yield
         return
     # timm imports this, and its default arguments hold on to any group that exists by then. Such a
     # group's threads outlive it, and can abort Python's exit.
     import_module("torch.distributed.nn")
     distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
-    local_rank = int(os.environ.get("LOCAL_RANK", "0"))
-    token = current_team.set(Team(distributed.get_rank(), distributed.get_world_size(), local_rank))
+    token = current_team.set(Team(*place()))
     try:
         yield
     finally:
