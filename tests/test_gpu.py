@@ -6,6 +6,9 @@ import torch
 from samples import listing, rows, same_weights, scored_blobs, write_features
 
 import dacli
+from dacli.images.augment import Views
+from dacli.recipes.schema import AugmentSettings
+from dacli.training.compute import choose_compute
 
 pytestmark = pytest.mark.skipif(
     not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="needs a GPU"
@@ -35,3 +38,13 @@ def test_training_repeats_and_its_model_runs_on_the_cpu(world, objective):
     assert same_weights(model, again)
     gpu, cpu = (dacli.embed(world.target, model=model, device=d).features for d in ("auto", "cpu"))
     assert np.abs(gpu - cpu).mean() < 0.05 * np.abs(cpu).mean()
+
+
+def test_strong_views_match_the_cpus(world):
+    preprocessing = dacli.load_model(world.model).info.backbone.preprocessing
+    pixels, every = dacli.open_data(world.source).pixels(preprocessing), np.arange(36)
+    gpu, cpu = (
+        Views(pixels, AugmentSettings(), choose_compute(device).put).draw(every, every, 0, True)
+        for device in ("auto", "cpu")
+    )
+    assert ((gpu.cpu().int() - cpu).abs() > 1).float().mean() < 0.01
