@@ -2,15 +2,17 @@
 
 import json
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from manual import ROOT
-from samples import answers, write_backbone, write_images
+from samples import answers, write_images
 
 import dacli
+from dacli.training.shared_norm import SharedNorm
 from dacli.training.team import Team
 
 LAUNCH = (
@@ -67,20 +69,30 @@ def test_training_gives_the_same_accuracy(world):
         assert accuracies[1] >= max(accuracies[0] - 0.1, 0.8)
 
 
-def test_without_batch_norm_in_the_backbone_the_weights_are_the_same_too(world):
-    """With banks, a batch norm in the head, batches of odd sizes, and one of a single answer."""
-    backbone = write_backbone(Path("backbone"), "test_convnext")
-    batches = {"adapt.source_batch": 5, "adapt.unlabelled_batch": 13}
-    how = {"recipe": world.rasc_recipe, "backbone": backbone, "settings": batches}
-    start = dacli.pretrain(world.source, **how, epochs=1, output="start")
-    answers(r0="bike").save("a.json")
-    domains = "--source", world.source, "--target", world.target, "--labels", "a.json"
-    torchrun("adapt", "start", *domains, "--precision", "float32", "-o", "two")
-    inputs = {"source": world.source, "target": world.target, "labels": "a.json"}
-    one = dacli.adapt(start, **inputs, precision="float32", device="cpu")
-    torch.testing.assert_close(dacli.load_model("two").tensors, one.tensors, atol=2e-3, rtol=2e-3)
-    moved = (one.tensors[name] - each for name, each in start.tensors.items() if "backbone" in name)
-    assert max(each.abs().max() for each in moved) > 0.02
+def test_a_step_gives_the_same_weights(world):
+    """With banks, batch norm, and batches of odd sizes."""
+    answers(r0="bike", r20="mug", r40="pen").save("a.json")
+    flags = "--labels a.json --precision float32 --epochs 0.5 --set adapt.unlabelled_batch=13"
+    domains = "--source", world.source, "--target", world.target
+    words = "adapt", world.rasc_model, *domains, *flags.split(), "-o"
+    torchrun(*words, "two")
+    subprocess.run(["dacli", *words, "one", "--device", "cpu"], check=True)
+    start, one, two = (dacli.load_model(each).tensors for each in (world.rasc_model, "one", "two"))
+    torch.testing.assert_close(two, one, atol=1e-3, rtol=1e-3)
+    assert (one["backbone.conv1.0.weight"] - start["backbone.conv1.0.weight"]).abs().max() > 0.005
+
+
+@pytest.mark.parametrize("affine", [True, False])
+def test_shared_batch_norm_is_batch_norm(affine):
+    rows, weights = 3 + 2 * torch.randn(2, 6, 4, 5, 5)
+    found = []
+    for mode in (nullcontext(), SharedNorm(Team())):
+        layer, given = torch.nn.BatchNorm2d(4, affine=affine), rows.clone().requires_grad_()
+        with mode:
+            output = layer(given)
+        (output * weights).sum().backward()
+        found.append([output, given.grad, *layer.buffers(), *(p.grad for p in layer.parameters())])
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
 
 
 def test_a_signal_to_one_process_stops_both_and_they_resume_exactly(world):
@@ -115,10 +127,10 @@ def test_other_commands_are_refused(cli, monkeypatch):
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 48])
-def test_every_row_is_in_a_share_and_no_share_is_too_small(count):
+def test_every_row_is_in_a_share_and_no_share_is_empty(count):
     shares = [Team(rank, 3).share(count) for rank in range(3)]
     assert set(np.concatenate(shares)) == set(range(count))
-    assert min(map(len, shares)) >= min(count, 2)
+    assert min(map(len, shares)) >= 1
 
 
 def test_the_slurm_script_skips_what_is_finished(world, monkeypatch):

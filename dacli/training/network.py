@@ -1,6 +1,7 @@
 """The modules that SGD trains, and the momentum encoder that trails them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,7 @@ from dacli.models.head import Head
 from dacli.models.model import as_part, part_of
 from dacli.recipes.schema import TrainSettings
 from dacli.training.compute import Compute
+from dacli.training.shared_norm import SharedNorm
 from dacli.training.streams import Stream
 
 if TYPE_CHECKING:
@@ -91,18 +93,16 @@ class Network:
     def _features(self, shares: Sequence[Tensor], sizes: Sequence[int]) -> Tensor:
         """Processes divide only the backbone's work, so every loss sees the whole batch."""
         assert self.backbone is not None
-        with self.compute.autocast():
+        team = self.compute.team
+        with self.compute.autocast(), SharedNorm(team) if team.size > 1 else nullcontext():
             features = self.backbone(torch.cat(tuple(shares))).float()
         parts = features.split([len(share) for share in shares])
-        return torch.cat([*map(self.compute.team.joined, parts, sizes)])
+        return torch.cat([*map(team.joined, parts, sizes)])
 
     def agree(self, parameters: Iterable[Tensor]) -> None:
-        """Average the processes' gradients, and their batch-norm statistics."""
+        """Average the processes' gradients."""
         if self.backbone and self.compute.team.size > 1:
-            layers = (layer for layer in self.backbone.network.modules() if layer.training)
-            buffers = (each for layer in layers for each in layer.buffers(recurse=False))
-            gradients = [each.grad for each in parameters if each.grad is not None]
-            self.compute.team.average([*gradients, *filter(torch.is_floating_point, buffers)])
+            self.compute.team.average([each.grad for each in parameters if each.grad is not None])
 
     def record(self, before: BackboneInfo | None) -> BackboneInfo | None:
         """The backbone's, after training."""

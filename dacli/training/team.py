@@ -30,8 +30,8 @@ class Team:
         return self.rank == 0
 
     def share(self, count: int) -> Indices:
-        """This process's places in a batch. A small one wraps round, so batch norm has two rows."""
-        return np.arange(self.rank, max(count, min(count, 2) * self.size), self.size) % count
+        """This process's places in a batch. A small one wraps round, so that no share is empty."""
+        return np.arange(self.rank, max(count, self.size), self.size) % count
 
     def joined(self, share: Tensor, count: int) -> Tensor:
         """The rows of the whole batch. Their gradient is right once it is averaged."""
