@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from samples import write_image
+from samples import write_backbone, write_image
 
 import dacli
 from dacli.formats import embedded
@@ -136,6 +136,13 @@ def test_the_same_weights_with_other_pooling_are_another_backbone(world, decoded
     config["model_args"] = config.get("model_args", {}) | {"global_pool": "max"}
     Path("backbone/config.json").write_text(json.dumps(config))
     assert embed(world, **how).features.mean() > averaged.features.mean()
+
+
+def test_a_resized_transformers_rows_are_kept_too(world, decoded):
+    """Its record has a tuple, which comes back from the file as a list."""
+    how = {"model": None, "backbone": write_backbone(Path("vit"), "test_vit"), "image_size": 32}
+    assert_same(embed(world, **how), embed(world, **how))
+    assert len(decoded) == 48
 
 
 def test_unfinished_rows_of_other_settings_stay(world, decoded, monkeypatch):

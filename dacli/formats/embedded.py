@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from pydantic_core import to_json
 
 from dacli.errors import DacliError, InputError, UsageError
 from dacli.formats.checkpoint import Pace, checkpoint_of
@@ -97,7 +98,7 @@ class Embedded:
 
     def _is_alike(self, file: Reader) -> bool:
         # The whole record: the same weights give other features with other pooling, say.
-        is_same_backbone = file.backbone() == self._wanted.backbone
+        is_same_backbone = to_json(file.backbone()) == to_json(self._wanted.backbone)
         return is_same_backbone and self._wanted.made_by.items() <= file.made_by().items()
 
 
