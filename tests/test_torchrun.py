@@ -78,7 +78,9 @@ def test_a_step_gives_the_same_weights(world):
     torchrun(*words, "two")
     subprocess.run(["dacli", *words, "one", "--device", "cpu"], check=True)
     start, one, two = (dacli.load_model(each).tensors for each in (world.rasc_model, "one", "two"))
-    torch.testing.assert_close(two, one, atol=1e-3, rtol=1e-3)
+    for name, tensor in one.items():  # a ReLU that rounds the other way shows in raw gradients
+        tolerance = 2e-2 if name.startswith("momentum.") else 1e-3
+        torch.testing.assert_close(two[name], tensor, atol=tolerance, rtol=1e-3)
     assert (one["backbone.conv1.0.weight"] - start["backbone.conv1.0.weight"]).abs().max() > 0.005
 
 
