@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint generate
 
 install: $(VENV)/installed
 
@@ -22,3 +22,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+generate: install
+	$(BIN)/dacli completion bash > completions/dacli.bash
+	$(BIN)/dacli completion zsh > completions/_dacli
+	$(BIN)/dacli completion fish > completions/dacli.fish
+	$(BIN)/python docs/write_commands.py > docs/commands.md

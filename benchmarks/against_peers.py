@@ -8,6 +8,7 @@ IMAGES holds JPEG files in a folder for each class. Run it on an idle machine wi
 
 import argparse
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -82,18 +83,19 @@ def races(only: list[str], device: str) -> None:
 
 
 def start_up() -> None:
-    def seconds(*words: str, **variables: str) -> float:
+    def seconds(*words: str) -> float:
         start = time.perf_counter()
-        subprocess.run(words, env=os.environ | variables, check=True, capture_output=True)
+        subprocess.run(words, check=True, capture_output=True)
         return time.perf_counter() - start
 
+    script = shlex.quote(str(Path(__file__).parents[1] / "completions/dacli.bash"))
     program = str(Path(sys.executable).with_name("dacli"))
-    tab = {"_DACLI_COMPLETE": "complete_bash", "COMP_WORDS": "dacli query --s", "COMP_CWORD": "2"}
+    tab = f"source {script}; COMP_WORDS=(dacli query --s) COMP_CWORD=2; _dacli"
     commands = {
         "`import typer`": lambda: seconds(sys.executable, "-c", "import typer"),
         "`dacli --help`": lambda: seconds(program, "--help"),
         "`dacli run --help`": lambda: seconds(program, "run", "--help"),
-        "Tab after `dacli query --s`": lambda: seconds(program, **tab),
+        "Tab after `dacli query --s`": lambda: seconds("bash", "-c", tab),
     }
     rounds = [[command() for command in commands.values()] for _ in range(21)]
     medians = [statistics.median(column) for column in zip(*rounds, strict=True)]

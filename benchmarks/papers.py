@@ -4,7 +4,7 @@
     python benchmarks/papers.py OUT --office31 DIR --tasks WA --budgets 5% --recipes default
 
 It prints the tables of the data sets that it is given. Runs are kept in OUT, and the same command
-continues after an interruption. docs/papers.md has the layouts and the protocol.
+continues after an interruption. docs/results.md has the layouts and the protocol.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Every strategy on the same frozen features: the tables and the curves of docs/comparison.md.
+"""Every strategy on the same frozen features: the tables and the curves of docs/results.md.
 
     python benchmarks/strategies.py DATA OUT
 

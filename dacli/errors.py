@@ -26,6 +26,10 @@ class InputError(DacliError):
     exit_code = 3
 
 
+class NewerFormatError(InputError):
+    """A later release wrote the file."""
+
+
 class AnswersNeeded(DacliError):
     """No failure: a run has exported a round's picks, and the same call continues it."""
 

@@ -4,10 +4,12 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # before anything imports the hub's client
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+os.environ["XDG_CACHE_HOME"] = (CACHE := TemporaryDirectory()).name
 os.environ["BROWSER"] = "true"  # a command that opens nothing
 
 import pytest

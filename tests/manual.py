@@ -11,8 +11,10 @@ def page(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
-def blocks(name, language):
-    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+def blocks(name, language, heading=None):
+    """Those of the page, or from this heading on."""
+    text = page(name) if heading is None else page(name).split(f"# {heading}\n")[1]
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def run_lines(cli, text):

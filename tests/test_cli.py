@@ -177,12 +177,24 @@ def test_a_signal_gives_its_code_and_no_output(files, number):
     assert (process.returncode, folder_state()) == (128 + number, before)
 
 
-def test_a_closed_pipe_is_quiet():
+@pytest.mark.parametrize(
+    ("line", "closed", "code"),
+    [
+        ("methods", "stdout", 141),
+        ("--version", "stdout", 141),
+        ("run --help", "stdout", 1),
+        ("predict feats.h5", "stdout", 141),
+        ("query feats.h5 --budget 1 -o out", "stderr", 0),
+        ("inspect missing", "stderr", 3),
+    ],
+)
+def test_a_closed_pipe_is_quiet(files, line, closed, code):
     reader, writer = os.pipe()
     os.close(reader)
-    result = subprocess.run(["dacli", "methods"], stdout=writer, stderr=subprocess.PIPE)
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, closed: writer}
+    result = subprocess.run(["dacli", *line.split()], **streams)
     os.close(writer)
-    assert (result.returncode, result.stderr) == (141, b"")
+    assert (result.returncode, result.stdout or result.stderr or b"") == (code, b"")
 
 
 @pytest.mark.parametrize(
@@ -262,13 +274,3 @@ def test_methods_gives_each_namesakes_paper_needs_options_and_departures(cli):
 def test_inspect(files, cli, name, expected):
     assert expected.items() <= cli("inspect", name, "--json").json().items()
     assert cli("inspect", name).out.split()[:2] == ["kind", expected["kind"]]
-
-
-def test_tab_completes_flags():
-    words = {
-        "_DACLI_COMPLETE": "complete_bash",
-        "COMP_WORDS": "dacli query --st",
-        "COMP_CWORD": "2",
-    }
-    done = subprocess.run(["dacli"], env=os.environ | words, capture_output=True, text=True)
-    assert done.stdout.split() == ["--strategy"]

@@ -1,9 +1,10 @@
 """The manual's examples run, and its tables are complete."""
 
+import re
 from pathlib import Path
 
 import pytest
-from manual import blocks, page, run_lines
+from manual import ROOT, blocks, page, run_lines
 from PIL import Image
 from tools import fill_csv
 from torchvision.transforms import v2
@@ -13,21 +14,36 @@ from dacli import recipes
 from dacli.annotate.server import PageServer
 from dacli.annotate.session import Update
 from dacli.catalogue import METHODS
-from dacli.recipes.schema import TABLES
 
 
 @pytest.mark.parametrize(
-    ("name", "number", "result"),
+    ("name", "heading", "number", "result"),
     [
-        ("README.md", 3, "experiment/predictions.csv"),
-        ("README.md", 4, "predictions.csv"),
-        ("docs/usage.md", 0, "m2.safetensors"),
-        ("docs/usage.md", 1, "adapted.safetensors"),
+        ("README.md", "Experiments and scripts", 0, "experiment/predictions.csv"),
+        ("README.md", "Experiments and scripts", 1, "predictions.csv"),
+        ("docs/scripting.md", "Step by step", 0, "m2.safetensors"),
+        ("docs/scripting.md", "Yes-or-no answers", 0, "adapted.safetensors"),
     ],
 )
-def test_shell_examples(office, cli, name, number, result):
-    run_lines(cli, blocks(name, "sh")[number])
+def test_shell_examples(office, cli, name, heading, number, result):
+    run_lines(cli, blocks(name, "sh", heading)[number])
     assert Path(result).exists()
+
+
+def test_the_readme_has_no_block_that_no_test_runs():
+    """The first installs, and runs the demo and the tests. The next two need a person."""
+    assert len(blocks("README.md", "sh")) == 5
+
+
+@pytest.mark.parametrize(
+    "path", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_every_link_leads_somewhere(path):
+    for file, anchor in re.findall(r"\]\(([\w./]*)(?:#([\w-]+))?\)", page(path)):
+        target = path.parent / (file or path.name)
+        assert target.exists()
+        headings = re.findall(r"(?m)^#+ (.*)", page(target)) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 @pytest.fixture
@@ -68,7 +84,7 @@ def test_classifying_with_and_without_dacli(world, kind):
     Image.open(world.target / "images/mug/000.png").resize((300, 170)).save("photo.jpg", exif=exif)
     (expected,) = dacli.predict("photo.jpg", model="model.safetensors", precision="float32")
 
-    with_dacli, with_timm = blocks("docs/integrating.md", "python")[:2]
+    with_dacli, with_timm = blocks("docs/data.md", "python", "Classifying new images")
     assert "import dacli" not in with_timm
     for example in (with_dacli, with_timm):
         exec(example, names := {})
@@ -77,7 +93,7 @@ def test_classifying_with_and_without_dacli(world, kind):
 
 
 def test_bringing_in_a_pytorch_model(world, person, cli):
-    exec(blocks("docs/integrating.md", "python")[2], names := {})
+    exec(blocks("docs/data.md", "python", "Your own PyTorch model")[0], names := {})
     network = dacli.load_model(world.model)
     transform = v2.Compose([v2.Resize((32, 32)), v2.PILToTensor(), lambda x: x.permute(1, 2, 0)])
     parts = network.backbone.eval(), network.new_head(), transform, network.classes
@@ -86,12 +102,12 @@ def test_bringing_in_a_pytorch_model(world, person, cli):
     assert dacli.eval("target.h5", truth=world.target)["accuracy"] == pytest.approx(
         dacli.eval(world.feats)["accuracy"], abs=0.1
     )
-    run_lines(cli, blocks("docs/integrating.md", "sh")[0])
+    run_lines(cli, blocks("docs/data.md", "sh", "Your own PyTorch model")[0])
     assert dacli.inspect("run/model.safetensors")["answers"] == 9 + 3
 
 
 def test_the_python_example(office):
-    exec(blocks("docs/python.md", "python")[0], {})
+    exec(blocks("docs/scripting.md", "python")[0], {})
     assert dacli.inspect("adapted.safetensors")["answers"] == 9
 
 
@@ -101,12 +117,10 @@ def test_the_feature_file_example():
 
 
 def test_the_recipe_example():
-    Path("mine.toml").write_text(blocks("docs/recipes.md", "toml")[0])
+    Path("mine.toml").write_text(blocks("docs/methods.md", "toml")[0])
     assert recipes.load_recipe("mine.toml").flat()["ndns.alpha"] == 0.5
 
 
 def test_every_method_recipe_and_setting_is_documented():
-    settings = [f"{name}.{key}" for name, table in TABLES.items() for key in table.model_fields]
-    methods = [method.name for method in METHODS]
-    for name, words in (("methods", methods), ("recipes", [*recipes.SHIPPED, *settings])):
-        assert [word for word in words if f"`{word}`" not in page(f"docs/{name}.md")] == []
+    words = [*(method.name for method in METHODS), *recipes.SHIPPED, *recipes.setting_names([])]
+    assert [word for word in words if f"`{word}`" not in page("docs/methods.md")] == []

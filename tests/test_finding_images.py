@@ -85,3 +85,13 @@ def test_one_relabelled_line_does_not_turn_names_into_bare_numbers():
         dacli.open_data("list.txt")
     Path("list.txt").write_text("".join(map("{} {}\n".format, names, "01010101")))
     assert dacli.open_data("list.txt").labels == list("01010101")  # folders that are not classes
+
+
+def test_two_lists_that_number_the_classes_differently(world):
+    for name, numbers in (("source", "bike mug pen"), ("target", "pen bike mug")):
+        Path(name).symlink_to(getattr(world, name))
+        data = dacli.open_data(name)
+        pairs = zip(data.ids, map(numbers.split().index, data.labels), strict=True)
+        Path(f"{name}.txt").write_text("".join(f"{name}/{id_} {k}\n" for id_, k in pairs))
+    model = dacli.pretrain("source.txt", recipe=world.recipe)
+    assert dacli.eval("target.txt", model=model) == dacli.eval(world.feats)

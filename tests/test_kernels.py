@@ -84,7 +84,7 @@ def test_a_search_in_bfloat16_is_exact(monkeypatch, classes, width, spread, is_s
     unit = normalize(centres + spread * torch.randn(1600, width, generator=random))
     unit[-30:] = unit[0]  # more copies than neighbours
     assert (Screen(unit, 12).nearest(slice(0, 1600)) is not None) == is_screened
-    monkeypatch.setattr(products, "TILE_ELEMENTS", 1)
+    monkeypatch.setattr(neighbours, "TILE_ELEMENTS", 20_000)
     similarities, rows = all_neighbours(unit, 12, bfloat16=True)
     table = (unit.double() @ unit.double().T).fill_diagonal_(-torch.inf)
     for found in (similarities.double(), table.gather(1, rows)):

@@ -5,7 +5,7 @@ import torch
 from samples import answers, listing, rows, scored_blobs, write_features
 
 import dacli
-from dacli.kernels import products
+from dacli.kernels import neighbours
 from dacli.strategies.ndns import Graph
 
 
@@ -41,7 +41,7 @@ def test_without_the_margin_only_the_degree_counts():
 
 @pytest.mark.parametrize(("count", "m1", "m2"), [(230, 30, 6), (230, 10, 10), (7, 10, 2)])
 def test_tiles_give_the_papers_graph(monkeypatch, count, m1, m2):
-    monkeypatch.setattr(products, "TILE_ELEMENTS", 1)
+    monkeypatch.setattr(neighbours, "TILE_ELEMENTS", 20_000)
     points, _ = scored_blobs(count, 5)
     graph = Graph(torch.from_numpy(points), m1, m2)
     for row, edges in enumerate(oracles.adjacency(points, m1, m2)):

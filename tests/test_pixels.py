@@ -88,3 +88,11 @@ def test_a_jpeg_shrinks_as_it_decodes_only_if_it_is_much_too_large(side, is_whol
     Image.effect_noise((side, side), 50).convert("RGB").save("a.jpg")
     whole = Image.open("a.jpg").resize((32, 32), Image.Resampling.BILINEAR)
     assert np.array_equal(decode(Path("a.jpg"), (32, 32)), whole) == is_whole
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_a_black_drawing_on_a_transparent_ground(mode):
+    drawing = Image.new("RGBA", (8, 8), (0, 0, 0, 0))
+    drawing.paste((0, 0, 0, 255), (0, 0, 4, 8))
+    drawing.convert(mode).save("a.png")
+    assert decode(Path("a.png"), (8, 8))[0, :, 0].tolist() == [0] * 4 + [255] * 4

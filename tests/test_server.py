@@ -9,6 +9,8 @@ import socket
 import time
 from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from browsing import said_in
@@ -99,14 +101,16 @@ def test_an_answer_that_cannot_be_written_is_not_confirmed(serve, picks):
     assert (server.exit_code(), said_in("out/a.json")[picks[0].id]) == (0, "mug")
 
 
-def test_the_browser_is_opened(serve, picks):
+def test_the_browser_is_opened_at_an_address_that_works_once(serve, picks):
     Path("browser").write_text('#!/bin/sh\necho noise\necho "$1" > new && mv new opened\n')
     Path("browser").chmod(0o755)
     server = serve(*LABEL, env=os.environ | {"BROWSER": str(Path("browser").resolve())})
     deadline = time.monotonic() + 20
     while not Path("opened").exists() and time.monotonic() < deadline:
         time.sleep(0.02)
-    assert Path("opened").read_text().strip() == server.url
+    given = Path("opened").read_text().strip()
+    assert build_opener(ProxyHandler({})).open(given).url == server.url
+    assert fetch(server, urlsplit(given).path)[0] == 403
     server.process.terminate()
     assert (server.exit_code(), server.out) == (143, "")
 

@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from dacli.annotate.task import Album, Task, guess_of, id_of, key_of
 from dacli.errors import InputError
-from dacli.formats.files import atomic_folder, make_folder
 from dacli.formats.lists import NO, SKIP, YES, IndexList, answer_named
+from dacli.formats.writing import atomic_folder, make_folder
 from dacli.images.find import UNLABELLED, from_folder
 
 UNSORTED = "_unlabeled"

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from dacli.annotate.session import Session, Update
 from dacli.errors import DacliError, UsageError, first_line
 from dacli.images.previews import preview
+from dacli.images.threads import UNREADABLE
 from dacli.progress import log
 
 _USUAL_PORT = 8765
@@ -34,6 +35,7 @@ class PageServer:
         if port is not None and not 0 <= port < 1 << 16:
             raise UsageError(f"--port must be from 0 to 65535, not {port}.")
         self.token = secrets.token_urlsafe(16)
+        self._ticket: str | None = secrets.token_urlsafe(16)
         self._port, self._browser = port, browser
         self._listener: _Listener | None = None
 
@@ -57,9 +59,16 @@ class PageServer:
             log.info("From another machine, first run `%s`.", tunnel)
             log.info("Each answer is saved at once. Ctrl-C stops, and the same command continues.")
         if is_first and self._browser:
-            _open_in_browser(url)
+            _open_in_browser(f"http://{_LOOPBACK}:{port}/{self._ticket}/")
         while not session.finished.wait(0.5):  # with no timeout, Windows would ignore Ctrl-C
             pass
+
+    def redeems(self, token: str) -> bool:
+        """The browser gets an address that works once, since other users can see its command."""
+        if not (self._ticket and secrets.compare_digest(token.encode(), self._ticket.encode())):
+            return False
+        self._ticket = None
+        return True
 
     def _listen(self) -> "_Listener":
         for port in (_USUAL_PORT, 0) if self._port is None else (self._port,):
@@ -108,7 +117,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.reply(HTTPStatus.OK, preview(*session.files[route]), "image/jpeg")
             else:
                 self.reply(HTTPStatus.NOT_FOUND, "There is nothing here.")
-        except (DacliError, OSError) as error:
+        except (DacliError, *UNREADABLE) as error:
             self.reply(HTTPStatus.INTERNAL_SERVER_ERROR, first_line(error))
 
     def do_POST(self) -> None:
@@ -137,6 +146,8 @@ class _Handler(BaseHTTPRequestHandler):
         token, slash, route = self.path.partition("?")[0].removeprefix("/").partition("/")
         if (name if port.isdecimal() else host) not in _LOCAL_NAMES:
             self.reply(HTTPStatus.FORBIDDEN, "Open this page as localhost, or through ssh -L.")
+        elif self.owner.redeems(token):
+            self.reply(HTTPStatus.FOUND, "", Location=f"/{self.owner.token}/")
         elif not secrets.compare_digest(token.encode(), self.owner.token.encode()):
             self.reply(HTTPStatus.FORBIDDEN, "Open the address that dacli printed last.")
         elif not slash:  # the page's own addresses are relative to it

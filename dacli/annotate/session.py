@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,6 +16,7 @@ from dacli.images.previews import FULL, THUMBNAIL
 
 
 class Store(Protocol):
+    def locked(self) -> AbstractContextManager[None]: ...
     def read(self) -> Answers: ...
 
     def write(self, answers: Answers) -> object: ...
@@ -64,7 +66,7 @@ class Session:
 
     def apply(self, update: Update) -> None:
         """The answers are on disk when this returns."""
-        with self._lock:
+        with self._lock, self._store.locked():
             if update.task != self.task.name or self.closed:
                 raise InputError("This round is over. Reload the page.")
             answers = self._store.read()  # every time, since another command may have added some

@@ -5,15 +5,14 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from types import FrameType
 from typing import NoReturn
 
-import typer
-
 import dacli
 from dacli.cli.app import invoke
-from dacli.errors import DacliError, UsageError, first_line
+from dacli.cli.failures import explain
+from dacli.errors import UsageError
 from dacli.launch import place
 
 _SPREADING = "pretrain", "adapt", "embed"
@@ -25,7 +24,19 @@ def main() -> NoReturn:
             signal.signal(each, _stop)
     if not sys.warnoptions:
         warnings.simplefilter("ignore")  # our libraries' advice is for their own users
-    sys.exit(exit_code(sys.argv[1:]))
+    try:
+        sys.exit(exit_code(sys.argv[1:]))
+    finally:
+        _drop_unwritable_output()
+
+
+def _drop_unwritable_output() -> None:
+    """After a closed pipe or a full disk, Python's own flush would complain, and exit with 120."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _stop(number: int, frame: FrameType | None) -> NoReturn:
@@ -38,17 +49,11 @@ def exit_code(arguments: Sequence[str]) -> int:
     try:
         with _team(arguments):
             return invoke(arguments or ["--help"])
-    except DacliError as error:
-        return _fail(str(error), error.exit_code)
-    except typer.TyperException as error:
-        context = getattr(error, "ctx", None)
-        command = context.command_path if context else "dacli"
-        return _fail(f"{error.format_message()}\nSee `{command} --help`.", error.exit_code)
     except Exception as error:
-        if os.environ.get("DACLI_DEBUG"):
-            raise
-        cause = f"{type(error).__name__}: {first_line(error)}"
-        return _fail(f"{cause}\nSet DACLI_DEBUG=1 to see where it happened.", 1)
+        message, code = explain(error)
+        with suppress(OSError):
+            print(f"dacli: {message}", file=sys.stderr)
+        return code
 
 
 def _team(arguments: Sequence[str]) -> AbstractContextManager[None]:
@@ -58,8 +63,3 @@ def _team(arguments: Sequence[str]) -> AbstractContextManager[None]:
     if not arguments or arguments[0] not in _SPREADING:
         raise UsageError(f"Only {', '.join(_SPREADING)} can run under torchrun.")
     return dacli.together()
-
-
-def _fail(message: str, code: int) -> int:
-    print(f"dacli: {message}", file=sys.stderr)
-    return code

@@ -1,11 +1,13 @@
 """The commands, in the order of a round."""
 
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
 
 import typer
 
 from dacli.cli.adapt import adapt
+from dacli.cli.completion import completion
+from dacli.cli.console import emit
 from dacli.cli.demo import demo
 from dacli.cli.embed import embed
 from dacli.cli.eval import eval
@@ -20,6 +22,7 @@ from dacli.cli.report import report
 from dacli.cli.run import run
 
 app = typer.Typer(
+    add_completion=False,  # ours needs no Python at each Tab
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -37,6 +40,7 @@ for command in (
     inspect,
     methods,
     demo,
+    completion,
 ):
     app.command()(command)
 
@@ -45,7 +49,7 @@ def _show_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
-        print(f"dacli {version('dacli')}")
+        emit(f"dacli {version('dacli')}\n")
         raise typer.Exit
 
 
@@ -57,13 +61,15 @@ def _dacli(
 ) -> None:
     """Adapt an image classifier to a new domain, from the few labels most worth having.
 
-    Try `dacli demo`, which needs no data and no network.
+    \b
+    Example:
+      dacli demo   # needs no data and no network
+      dacli run --source labelled/ --target photos/ --budget 60 -o run/
     """
 
 
-def flags_of(name: str) -> set[str]:
-    group = typer.main.get_group(app)
-    return {flag for parameter in group.commands[name].params for flag in parameter.opts}
+def commands() -> Mapping[str, Any]:
+    return typer.main.get_group(app).commands
 
 
 def invoke(arguments: Sequence[str]) -> int:

@@ -57,10 +57,11 @@ def _lines(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
 def emit(text: str) -> None:
     """Write to stdout as UTF-8, as `-o` would to a file."""
     try:
-        sys.stdout.buffer.write(text.encode())
+        rest = memoryview(text.encode())
+        while rest:  # under PYTHONUNBUFFERED, a write may stop short and raise nothing
+            rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
         sys.exit(_BROKEN_PIPE)
 
 

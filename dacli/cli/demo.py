@@ -48,10 +48,10 @@ def demo(
         stack.enter_context(chdir(place))
         _write_digits(seed)
         rounds = _adapt_digits(shell)
-    shell.say("")
+    log.info("")
     emit_rounds(rounds, as_json)
     if folder is None:
-        shell.say("\nThe files are gone. To keep them and try the commands, run `dacli demo DIR`.")
+        log.info("\nThe files are gone. To keep them and try the commands, run `dacli demo DIR`.")
 
 
 def _write_digits(seed: int) -> None:
@@ -69,15 +69,15 @@ def _adapt_digits(shell: "_Shell") -> list[dict[str, Any]]:
         log.info("%.1f%% right, with %d labels.", 100 * metrics["accuracy"], spent)
         return {"labels": spent, **metrics}
 
-    shell.say("\n# Train on printed digits, and see how that does on handwriting.")
+    log.info("\n# Train on printed digits, and see how that does on handwriting.")
     shell.run("pretrain printed/ --recipe demo -o source.safetensors")
     rounds = [measure("source", 0)]
-    shell.say("\n# Label for free the few digits that two clusterings agree on.")
+    log.info("\n# Label for free the few digits that two clusterings agree on.")
     shell.run("pseudolabel source.h5 -o pseudo.json")
     model, free = "source", " --labels pseudo.json"
     for number in range(1, _ROUNDS + 1):
         name, finish = f"round{number}", " --finish" if number == _ROUNDS else ""
-        shell.say(f"\n# Round {number}: pick, answer (from the folder names, here), and adapt.")
+        log.info("\n# Round %d: pick, answer (from the folder names, here), and adapt.", number)
         shell.run(f"query {model}.h5 --budget {_PICKS_PER_ROUND}{free} -o picks{number}.json")
         shell.run(f"label picks{number}.json --truth handwritten/ -o {name}.json")
         shell.run(
@@ -96,17 +96,14 @@ class _Shell:
         self.flags = flags
         self.quiet = quiet
 
-    def say(self, text: str) -> None:
-        if not self.quiet:
-            print(text, file=sys.stderr)
-
     def run(self, line: str) -> str:
-        from dacli.cli.app import flags_of, invoke
+        from dacli.cli.app import commands, invoke
 
         words = line.split()
-        for flag in sorted(self.flags.keys() & flags_of(words[0])):
+        taken = {flag for each in commands()[words[0]].params for flag in each.opts}
+        for flag in sorted(self.flags.keys() & taken):
             words += [flag, str(self.flags[flag])]
-        self.say(f"$ dacli {shlex.join(words)}")
+        log.info("$ dacli %s", shlex.join(words))
         printed = io.BytesIO()
         with redirect_stdout(io.TextIOWrapper(printed)):
             if code := invoke(words + ["-q"] * self.quiet):

@@ -2,12 +2,7 @@ from typing import Annotated
 
 import dacli
 from dacli.cli import options as o
-from dacli.cli.console import (
-    brief,
-    emit_json,
-    emit_table,
-    report_progress,
-)
+from dacli.cli.console import brief, emit_json, emit_table, report_progress
 
 
 def inspect(

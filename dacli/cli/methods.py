@@ -3,12 +3,7 @@ from typing import Annotated, Any
 
 import dacli
 from dacli.cli import options as o
-from dacli.cli.console import (
-    brief,
-    emit,
-    emit_json,
-    emit_table,
-)
+from dacli.cli.console import brief, emit, emit_json, emit_table
 
 
 def methods(

@@ -52,7 +52,8 @@ Set = Annotated[
     option("--set", "KEY=VALUE", "A method's option or a recipe's setting. Repeats."),
 ]
 Root = Annotated[
-    str | None, option("--root", "DIR", "Where a list file's paths start. Default: its folder.")
+    str | None,
+    option("--root", "DIR", "Where a list's paths start (default: its folder), or your own ids."),
 ]
 Classes = Annotated[
     str | None, option("--classes", "FILE", "Names for a list file's class numbers, one per line.")

@@ -2,10 +2,7 @@ from typing import Annotated
 
 import dacli
 from dacli.cli import options as o
-from dacli.cli.console import (
-    emit,
-    report_progress,
-)
+from dacli.cli.console import emit, report_progress
 from dacli.progress import log
 
 

@@ -31,7 +31,9 @@ class BackboneInfo(BaseModel, frozen=True):
     @property
     def fingerprint(self) -> str:
         """Equal for two records when they give the same features."""
-        described = json.dumps([self.checksum, self.preprocessing.model_dump()], sort_keys=True)
+        # The same weights give other features with other `arguments`, such as the pooling.
+        deciding = {"checksum", "architecture", "arguments", "preprocessing"}
+        described = json.dumps(self.model_dump(mode="json", include=deciding), sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()[:16]
 
     def __str__(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from dacli.errors import InputError
+from dacli.errors import InputError, NewerFormatError
 from dacli.formats.files import StrPath
 from dacli.formats.model_file import read_description
 
@@ -33,6 +33,8 @@ def checkpoint_of(output: StrPath) -> Path:
 def read_checkpoint_info(path: Path) -> CheckpointInfo:
     try:
         return read_description(path, CheckpointInfo)
+    except NewerFormatError:
+        raise
     except InputError as error:
         raise InputError(
             f"{path}: not a whole checkpoint. Move it away to start afresh."

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from dacli.errors import InputError, UsageError, abridged, nearest
 from dacli.formats.files import StrPath, read_text
-from dacli.formats.lists import SKIP
+from dacli.formats.lists import SKIP, can_be_a_class
 from dacli.formats.tables import Entry
 
 
@@ -47,7 +47,7 @@ def with_new_classes(classes: Sequence[str], new: Iterable[str]) -> list[str]:
     """The classes, then those of the new ones that are not among them."""
     found = list(classes)
     for name in new:
-        if name.strip().casefold() in ("", SKIP):
+        if not can_be_a_class(name):
             raise UsageError(f"{name!r} cannot be the name of a new class.")
         if _fold(name) not in map(_fold, found):
             found.append(name.strip())

@@ -10,14 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from pydantic_core import to_json
 
 from dacli.errors import DacliError, InputError, UsageError
 from dacli.formats.checkpoint import Pace, checkpoint_of
 from dacli.formats.feature_reader import Reader, opened
 from dacli.formats.features import Features, Matrix, checksum
-from dacli.formats.files import StrPath, make_folder
+from dacli.formats.files import StrPath
 from dacli.formats.rows import Indices
+from dacli.formats.writing import UNFINISHED, make_folder
 from dacli.progress import log
 
 _PART_ROWS = 8192
@@ -37,7 +37,7 @@ class Embedded:
         if self._folder.is_file():
             raise UsageError(f"{self._folder} is in the way. Move it, or write to another file.")
         self._others = [
-            part for part in sorted(self._folder.glob("[!.]*.part")) if not self._take_in(part)
+            part for part in sorted(self._folder.glob("*.part")) if not self._take_in(part)
         ]
         if self._others:
             message = (
@@ -83,7 +83,8 @@ class Embedded:
         return features
 
     def discard_checkpoint(self) -> None:
-        for part in set(self._folder.glob("*.part")).difference(self._others):
+        parts = {*self._folder.glob("*.part"), *self._folder.glob(f"*{UNFINISHED}")}
+        for part in parts.difference(self._others):
             part.unlink(missing_ok=True)
         with suppress(OSError):  # it may hold others
             self._folder.rmdir()
@@ -97,8 +98,8 @@ class Embedded:
         return False
 
     def _is_alike(self, file: Reader) -> bool:
-        # The whole record: the same weights give other features with other pooling, say.
-        is_same_backbone = to_json(file.backbone()) == to_json(self._wanted.backbone)
+        found, wanted = file.backbone(), self._wanted.backbone
+        is_same_backbone = bool(found and wanted and found.fingerprint == wanted.fingerprint)
         return is_same_backbone and self._wanted.made_by.items() <= file.made_by().items()
 
 

@@ -17,6 +17,7 @@ from dacli.formats.backbone import BackboneInfo
 from dacli.formats.classes import sorted_classes
 from dacli.formats.features import FORMAT, Features, Matrix
 from dacli.formats.files import StrPath, check_format
+from dacli.formats.limits import check_classes
 from dacli.formats.lists import Learned
 from dacli.formats.rows import ROW_DIGEST
 
@@ -53,10 +54,18 @@ class Reader:
             found = ", ".join(self.file) or "nothing"
             raise self.error("features", f"is missing. The file holds: {found}")
         count = len(features)
+        if (data := self.dataset("logits", 2)) is not None:
+            check_classes(data.shape[1], self.origin)
         logits = self.matrix("logits", count)
         classes = self.classes(logits)
         labels, label_names = self.truth(count, classes)
-        root, learned = self.attribute("root"), self.dataset("learned", dimensions=0)
+        digests = self.strings("digests", count) or [
+            ROW_DIGEST + hashlib.sha256(row.tobytes()).hexdigest() for row in features
+        ]
+        # With no digests to check images by, a stranger's `root` could have any of yours shown.
+        can_check = not any(each.startswith(ROW_DIGEST) for each in digests)
+        root = self.attribute("root") if can_check else None
+        learned = self.dataset("learned", dimensions=0)
         return Features(
             origin=self.origin,
             features=features,
@@ -66,8 +75,7 @@ class Reader:
             labels=labels,
             label_names=label_names,
             ids=self.names("ids", count) or [str(row) for row in range(count)],
-            digests=self.strings("digests", count)
-            or [ROW_DIGEST + hashlib.sha256(row.tobytes()).hexdigest() for row in features],
+            digests=digests,
             root=Path(root) if root else None,
             backbone=self.backbone(),
             recipe=self.json_attribute("recipe", dict[str, Any]),
@@ -146,7 +154,7 @@ class Reader:
         if numbers.dtype.kind not in "fiub":
             raise self.error("labels", "must hold integers. Their names go in 'label_names'")
         names = self.names("label_names") or classes
-        valid = (numbers >= -1) & (numbers < (len(names) or np.inf)) & (numbers == numbers // 1)
+        valid = (numbers >= -1) & (numbers < (len(names) or 2.0**63)) & (numbers == numbers // 1)
         if not valid.all():
             row = valid.argmin()
             raise self.error("labels", f"has {numbers[row]} in row {row}: not -1 or a class number")

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacli.formats.backbone import BackboneInfo
-from dacli.formats.files import StrPath, atomic
+from dacli.formats.files import StrPath
 from dacli.formats.lists import Learned
 from dacli.formats.rows import Indices, Rows
+from dacli.formats.writing import atomic
 
 FORMAT = "dacli.features/1"
 Matrix = NDArray[np.float32]
@@ -54,7 +55,8 @@ class Features(Rows):
     def save(self, path: StrPath, blocks: Iterable[Block] | None = None) -> None:
         """`blocks` bring the matrices, if those are too large to hold."""
         text = h5py.string_dtype()
-        with atomic(path) as aside, h5py.File(aside, "w", locking=False) as file:
+        # Through a Python file. On a full disk, HDF5's own driver loses errors and then crashes.
+        with atomic(path) as aside, aside.open("w+b") as stream, h5py.File(stream, "w") as file:
             file.attrs["format"] = FORMAT
             file.attrs["made_by"] = json.dumps(self.made_by)
             if self.root:

@@ -11,12 +11,15 @@ from pydantic import (
     NonNegativeInt,
     SerializerFunctionWrapHandler,
     ValidationError,
+    field_validator,
     model_serializer,
     model_validator,
 )
 
 from dacli.errors import InputError, first_problem
-from dacli.formats.files import StrPath, check_format, parse_json, write_text
+from dacli.formats.files import StrPath, check_format, parse_json
+from dacli.formats.limits import check_classes, check_items
+from dacli.formats.writing import write_text
 
 FORMAT = "dacli.list/1"
 Kind = Literal["picks", "answers", "pseudo"]
@@ -85,6 +88,13 @@ class IndexList(BaseModel):
     items: list[Item]
     origin: str = Field(default="the list", exclude=True)
 
+    @field_validator("new_classes")
+    @classmethod
+    def _can_be_classes(cls, names: list[str]) -> list[str]:
+        if not all(map(can_be_a_class, names)):
+            raise ValueError(f"a class cannot be blank, or {SKIP}")
+        return names
+
     @model_validator(mode="after")
     def _items_suit_the_kind(self) -> Self:
         for item in self.items:
@@ -115,6 +125,10 @@ class IndexList(BaseModel):
         write_text(path, self.to_json())
 
 
+def can_be_a_class(name: str) -> bool:
+    return name.strip().casefold() not in ("", SKIP)
+
+
 def answer_named(name: str, guess: str | None = None, **image: Any) -> Item:
     """The answer of someone who typed or chose this name, and may have been asked about `guess`."""
     word = name.strip().casefold()
@@ -139,8 +153,12 @@ def parse_list(text: str, origin: str) -> IndexList:
                 f"{origin}: not a list of dacli's. If it is Label Studio's export, "
                 "read it with `dacli label PICKS --from FILE`."
             )
+        check_items(len(content), origin)
         content = {"kind": "picks", "items": [{"index": row} for row in content]}
     check_format(content.get("format", FORMAT), FORMAT, origin)
+    for key in ("items", "classes", "new_classes"):
+        if isinstance(content.get(key), list):
+            (check_items if key == "items" else check_classes)(len(content[key]), origin)
     try:
         return IndexList.model_validate(content | {"origin": origin})
     except ValidationError as error:

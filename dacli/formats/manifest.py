@@ -1,13 +1,13 @@
 """The manifest of a run's folder: all that decides the run's result."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from dacli.errors import InputError, first_problem
-from dacli.formats.files import check_format, read_text, write_text
+from dacli.formats.files import check_format, read_json, read_start
+from dacli.formats.writing import write_text
 
 FORMAT = "dacli.run/1"
 NAME = "manifest.json"
@@ -40,13 +40,18 @@ class Manifest(BaseModel):
         write_text(folder / NAME, self.model_dump_json(indent=1) + "\n")
 
 
+def is_run(folder: Path) -> bool:
+    """Other programs have manifests too."""
+    return (folder / NAME).is_file() and b'"dacli.run/' in read_start(folder / NAME)
+
+
 def read_manifest(folder: Path) -> Manifest:
     path = folder / NAME
     try:
-        content = json.loads(read_text(path))
+        content = read_json(path)
         check_format(content["format"], FORMAT, str(path))
         return Manifest.model_validate(content)
     except ValidationError as error:
         raise InputError(f"{path}: damaged manifest: {first_problem(error)}.") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except (KeyError, TypeError) as error:
         raise InputError(f"{path}: not the manifest of a run.") from error

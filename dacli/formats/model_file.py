@@ -14,6 +14,8 @@ from dacli.formats.lists import Learned
 FORMAT = "dacli.model/1"
 # One key, because safetensors writes several in an order that changes from run to run.
 METADATA_KEY = "dacli"
+OVERFLOW = "overflow"
+"""A tensor of JSON, with the keys of a description that is too long for the header."""
 Described = TypeVar("Described", bound=BaseModel)
 
 
@@ -42,6 +44,10 @@ def is_model_file(path: StrPath) -> bool:
     return read_start(path)[7:9] == b"\0{"
 
 
+def is_our_model_file(path: StrPath) -> bool:
+    return is_model_file(path) and f'{{"{METADATA_KEY}":'.encode() in read_start(path)
+
+
 def read_model_info(path: StrPath) -> ModelInfo:
     return read_description(path, ModelInfo)
 
@@ -52,11 +58,13 @@ def read_description(path: StrPath, kind: type[Described]) -> Described:
     try:
         with safe_open(path, framework="numpy") as file:
             content = json.loads((file.metadata() or {})[METADATA_KEY])
-        check_format(content["format"], kind.model_fields["format"].default, str(path))
+            check_format(content["format"], kind.model_fields["format"].default, str(path))
+            if OVERFLOW in file.keys():  # noqa: SIM118  # it is no dict
+                content |= json.loads(file.get_tensor(OVERFLOW).tobytes())
         return kind.model_validate(content)
     except (KeyError, TypeError) as error:
         raise InputError(f"{path}: not a dacli model. `dacli pretrain` makes one.") from error
     except ValidationError as error:
         raise InputError(f"{path}: damaged model file: {first_problem(error)}.") from error
-    except (SafetensorError, ValueError) as error:
+    except (SafetensorError, RecursionError, ValueError) as error:
         raise InputError(f"{path}: damaged or incomplete model file: {error}.") from error

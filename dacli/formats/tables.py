@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from dacli.errors import InputError
+from dacli.formats.limits import check_items
 
 GUESS_COLUMN = "yes_if"
+_LONGEST_PATH = 4096
 _SUFFIX = r"\.(?:jpe?g|jfif|png|webp|avif|bmp|gif|tiff?|p[bgpn]m|hei[cf])"
 IMAGE_NAME = re.compile(rf'{_SUFFIX}"?$', re.IGNORECASE)
 # A spreadsheet runs a cell that starts like this, unless a quote mark comes first.
@@ -28,12 +30,15 @@ class Entry(NamedTuple):
 
 def parse_table(text: str, origin: str) -> list[Entry]:
     """The entries of a CSV file if the text has its header, and otherwise of a list file."""
+    check_items(text.count("\n"), origin)
     lines = io.StringIO(text, newline=None).readlines()
     for number, line in enumerate(lines):
         if "label" not in line.casefold():
             continue
         for delimiter in ",;\t|":
-            header = [cell.strip().strip("\"'").casefold() for cell in line.split(delimiter)]
+            header = [
+                cell.strip().strip("\"'").strip().casefold() for cell in line.split(delimiter)
+            ]
             if "id" in header and "label" in header:
                 return list(_csv_entries(lines, number, delimiter, origin))
     stripped = enumerate((line.strip() for line in lines), start=1)
@@ -68,6 +73,8 @@ def _csv_entries(lines: list[str], start: int, delimiter: str, origin: str) -> I
 
 def _list_entry(number: int, line: str, origin: str) -> Entry:
     label: str | int | None
+    if len(line) > _LONGEST_PATH:  # the patterns would take quadratic time
+        raise InputError(f"{origin}, line {number}: too long for `image-path class-number`.")
     if IMAGE_NAME.search(line):
         path, label = line, None
     elif match := _NUMBERED_LINE.fullmatch(line):

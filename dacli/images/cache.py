@@ -11,7 +11,8 @@ import numpy as np
 from dacli.errors import UsageError
 from dacli.formats.backbone import Preprocessing
 from dacli.formats.rows import Indices
-from dacli.images.decode import Pixels, bad_images, decode, for_each_file
+from dacli.images.decode import Pixels, decode
+from dacli.images.threads import bad_images, for_each_file
 from dacli.progress import untracked
 
 

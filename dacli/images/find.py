@@ -10,10 +10,12 @@ from dacli.errors import InputError
 from dacli.formats.backbone import Preprocessing
 from dacli.formats.classes import branching_level, name_labels, sorted_classes
 from dacli.formats.files import StrPath, reading
+from dacli.formats.manifest import is_run
 from dacli.formats.rows import Rows
 from dacli.formats.tables import IMAGE_NAME, Entry
 from dacli.images.cache import PixelCache
-from dacli.images.decode import bad_images, decode, for_each_file
+from dacli.images.decode import decode
+from dacli.images.threads import bad_images, for_each_file
 from dacli.progress import log
 
 UNLABELLED = {"_unlabeled", "_unlabelled"}
@@ -54,6 +56,8 @@ def from_folder(folder: Path, skip_bad: bool) -> Images:
 def _walk(folder: Path, parts: Parts, ancestors: frozenset[Path]) -> Iterator[tuple[Parts, bool]]:
     """Each image as (path, True), and each empty subfolder as (path, False)."""
     if (real := folder.resolve()) in ancestors:  # a symbolic link that loops
+        return
+    if parts and is_run(folder):  # its exports hold copies of the images
         return
     entries = [e for e in os.scandir(folder) if e.name[0] != "." and e.name not in _SYSTEM_NAMES]
     if parts and not entries:

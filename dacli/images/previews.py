@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dacli.errors import InputError
-from dacli.images.decode import for_each_file, read_image
+from dacli.images.decode import read_image
+from dacli.images.threads import for_each_file
 
 # The longest side, in pixels.
 THUMBNAIL = 160

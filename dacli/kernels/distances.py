@@ -1,9 +1,12 @@
 """Euclidean distances by matrix products."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
 from dacli.kernels.products import inner
+from dacli.kernels.tiles import tiles
 
 _TILE_ELEMENTS = 1 << 22
 
@@ -31,11 +34,12 @@ class SquaredDistances:
     def of_rows(self, rows: Tensor) -> Tensor:
         return self(self.points[rows])
 
-    def tiles(self, vectors: Tensor) -> tuple[Tensor, ...]:
-        """The vectors in parts, each with a table of distances that is cheap to hold."""
-        return vectors.split(max(_TILE_ELEMENTS // len(self.points), 1))
+    def tables(self, vectors: Tensor) -> Iterator[Tensor]:
+        """The same rows, a few at a time."""
+        parts = tiles(len(vectors), len(self.points), _TILE_ELEMENTS)
+        return (self(vectors[part]) for part in parts)
 
     def nearest(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         """For each vector, the squared distance to its nearest point, and that point's row."""
-        gaps, rows = zip(*(self(tile).min(1) for tile in self.tiles(vectors)), strict=True)
+        gaps, rows = zip(*(table.min(1) for table in self.tables(vectors)), strict=True)
         return torch.cat(gaps), torch.cat(rows)

@@ -46,8 +46,8 @@ def representatives(
     masses, order = masses.sort(descending=True, stable=True)
     distances, rows = SquaredDistances(points), []
     taken = points.new_zeros(len(points))
-    for tile in distances.tiles(centres[order]):
-        for gaps in distances(tile):
+    for table in distances.tables(centres[order]):
+        for gaps in table:
             rows.append(int((gaps + taken).argmin()))
             taken[rows[-1]] = torch.inf
     return torch.tensor(rows), masses.cpu()

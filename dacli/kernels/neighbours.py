@@ -7,10 +7,12 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from dacli.kernels.clusters import cosine_kmeans
-from dacli.kernels.products import inner, tiles
+from dacli.kernels.products import inner
 from dacli.kernels.screening import Screen
+from dacli.kernels.tiles import tiles
 
 EXACT_ROWS = 12_000
+TILE_ELEMENTS = 1 << 25  # 128 MB. Thinner tiles slow the product down
 _CELL_ROWS = 512
 _CELLS_SEARCHED = 8
 _SAMPLE_PER_CELL = 24
@@ -32,7 +34,7 @@ def nearest_neighbours(
     """
     unit = normalize(points, dim=1)
     screen = Screen(unit, k) if bfloat16 and Screen.suits(unit, k) else None
-    for tile in tiles(len(unit), len(unit)):
+    for tile in tiles(len(unit), len(unit), TILE_ELEMENTS):
         found = screen.nearest(tile) if screen else None
         if found is None:
             similarity = inner(unit[tile], unit)
@@ -56,7 +58,7 @@ def neighbour_table(unit: Tensor, k: int) -> tuple[Tensor, Tensor]:
     for visits in cells.flatten().argsort(stable=True).split(cells.flatten().bincount().tolist()):
         visitors = visits // cells.shape[1]
         members = visitors[visits % cells.shape[1] == 0]
-        for part in tiles(len(visitors), len(members)):
+        for part in tiles(len(visitors), len(members), TILE_ELEMENTS):
             tile = visitors[part]
             similarity = inner(unit[tile], unit[members])
             similarity, places = similarity.topk(min(k + 1, len(members)), sorted=False)
@@ -72,7 +74,7 @@ def _nearest_cells(unit: Tensor) -> Tensor:
     sample = unit[:: _CELL_ROWS // _SAMPLE_PER_CELL]
     assignment = (sample @ sample[:count].T).argmax(1)
     centres = cosine_kmeans(sample, assignment, count, steps=5)
-    tables = (inner(unit[tile], centres) for tile in tiles(len(unit), count))
+    tables = (inner(unit[tile], centres) for tile in tiles(len(unit), count, TILE_ELEMENTS))
     cells = torch.cat([table.topk(_CELLS_SEARCHED).indices for table in tables])
     # A crowded cell would make the search quadratic, so its rows are dealt into several.
     parts = 1 + cells[:, 0].bincount(minlength=count) // (2 * _CELL_ROWS)

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-TILE_ELEMENTS = 1 << 25  # 128 MB. Thinner tiles slow the product down
 _HAS_AVX512 = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
@@ -21,9 +20,3 @@ def inner(rows: Tensor, others: Tensor, bias: Tensor | None = None) -> Tensor:
         bias = bias if bias is None else bias.contiguous()  # its strides would be ignored
         return torch.ops.mkldnn._linear_pointwise(rows, others, bias, "none", [], "")
     return linear(rows, others, bias)
-
-
-def tiles(rows: int, columns: int) -> list[slice]:
-    """The rows in parts, each with a table of products that is cheap to hold."""
-    size = max(TILE_ELEMENTS // max(columns, 1) // 64, 1) * 64
-    return [slice(start, start + size) for start in range(0, rows if columns else 0, size)]

@@ -1,6 +1,7 @@
 """timm networks that turn pixels into features. Importing this module takes seconds."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from torch import Tensor, nn
 
 from dacli.errors import DacliError, InputError, UsageError, first_line, nearest
 from dacli.formats.backbone import BackboneInfo, Preprocessing
-from dacli.kernels.seeding import seeded
+from dacli.kernels.randomness import seeded
+from dacli.models.trust import VARIABLE, is_trusted, trust
 from dacli.recipes.schema import BackboneSettings
 
 
@@ -68,6 +70,7 @@ def new_backbone(settings: BackboneSettings, seed: int = 0) -> Backbone:
         raise UsageError(
             f"{settings.name} cannot take {size[0]}x{size[1]} RGB images: {first_line(error)}"
         ) from error
+    trust(name)
     config = network.pretrained_cfg
     if ":" not in name and config.get("tag"):  # a bare name's default weights may change
         name = f"{config['architecture']}.{config['tag']}"
@@ -91,11 +94,10 @@ def new_backbone(settings: BackboneSettings, seed: int = 0) -> Backbone:
 def stored_backbone(info: BackboneInfo, weights: Mapping[str, Tensor], origin: str) -> Backbone:
     """The backbone of a model file."""
     if not info.finetuned:
-        network, found = _published(info.name, info.preprocessing.crop, pretrained=True)
+        name = _name_to_load(info, origin)
+        network, found = _published(name, info.preprocessing.crop, pretrained=True)
         if found != info.checksum:
-            raise InputError(
-                f"{origin}: the weights of {info.name} have changed since it was made."
-            )
+            raise InputError(f"{origin}: the weights of {name} have changed since it was made.")
         return Backbone(network, info)
     try:
         # The entry point, unlike create_model, has no argument that names a file to load.
@@ -104,6 +106,18 @@ def stored_backbone(info: BackboneInfo, weights: Mapping[str, Tensor], origin: s
     except (KeyError, RuntimeError, TypeError) as error:
         raise InputError(f"{origin}: cannot rebuild its backbone: {first_line(error)}") from error
     return Backbone(network, info)
+
+
+def _name_to_load(info: BackboneInfo, origin: str) -> str:
+    if ":" in info.name and (given := os.environ.get(VARIABLE)):
+        return _timm_name(given)
+    place = info.name.removeprefix("local-dir:")
+    if not is_trusted(info.name) or (place != info.name and not Path(place).is_dir()):
+        raise InputError(
+            f"{origin} needs the backbone {place!r}, which has moved or which you have not used "
+            f"here.\nTo allow it, set {VARIABLE} to its folder or its hf-hub: name."
+        )
+    return info.name
 
 
 def _timm_name(name: str) -> str:

@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import torch
-from pydantic import BaseModel
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from dacli.errors import InputError
-from dacli.formats.files import StrPath, atomic
-from dacli.formats.model_file import METADATA_KEY, ModelInfo, read_model_info
-from dacli.kernels.seeding import seeded
+from dacli.formats.files import StrPath
+from dacli.formats.model_file import METADATA_KEY, OVERFLOW, ModelInfo, read_model_info
+from dacli.formats.writing import atomic
+from dacli.kernels.randomness import seeded
 from dacli.models.head import Head
 from dacli.models.summary import Summary
 from dacli.recipes import choose_recipe
@@ -22,6 +22,8 @@ from dacli.recipes.schema import Recipe
 
 if TYPE_CHECKING:
     from dacli.models.backbone import Backbone
+
+_HEADER_BYTES = 32 << 20  # safetensors refuses a header of 100 MB, and escaping lengthens ours
 
 
 @dataclass(eq=False, repr=False)
@@ -54,6 +56,8 @@ class Model:
             head.load_state_dict(self.part(f"{prefix}head"))
         except RuntimeError as error:
             raise InputError(f"{self.origin}: its head does not fit its description.") from error
+        if not all(tensor.isfinite().all() for tensor in head.state_dict().values()):
+            raise InputError(f"{self.origin}: damaged model file: its head has NaN or infinity.")
         return head.eval()
 
     @cached_property
@@ -81,13 +85,18 @@ class Model:
             return stored_backbone(info, weights, self.origin)
 
     def save(self, path: StrPath) -> None:
-        save_tensors(path, self.tensors, self.info)
+        long = {"learned", "answered"}
+        if len(text := self.info.model_dump_json(include=long).encode()) < _HEADER_BYTES:
+            save_tensors(path, self.tensors, self.info.model_dump_json())
+        else:
+            overflow = {OVERFLOW: torch.frombuffer(bytearray(text), dtype=torch.uint8)}
+            save_tensors(path, self.tensors | overflow, self.info.model_dump_json(exclude=long))
 
 
-def save_tensors(path: StrPath, tensors: Mapping[str, Tensor], description: BaseModel) -> None:
+def save_tensors(path: StrPath, tensors: Mapping[str, Tensor], description: str) -> None:
     with atomic(path) as aside:
         # Not save_file, which makes a file that only its owner can read.
-        aside.write_bytes(save(dict(tensors), {METADATA_KEY: description.model_dump_json()}))
+        aside.write_bytes(save(dict(tensors), {METADATA_KEY: description}))
 
 
 def part_of(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -112,4 +121,6 @@ ModelLike = StrPath | Model
 def load_model(path: ModelLike) -> Model:
     if isinstance(path, Model):
         return path
-    return Model(read_model_info(path), load_file(path), str(path))
+    info, tensors = read_model_info(path), load_file(path)
+    tensors.pop(OVERFLOW, None)
+    return Model(info, tensors, str(path))

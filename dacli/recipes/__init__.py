@@ -76,6 +76,12 @@ def customise(
     return _changed(recipe, bare)
 
 
+def setting_names(methods: Iterable[Method]) -> list[str]:
+    """As `table.key`, with the options of these methods."""
+    fixed = [f"{name}.{key}" for name, table in TABLES.items() for key in table.model_fields]
+    return fixed + _keys_of(methods)
+
+
 def _keys_of(methods: Iterable[Method]) -> list[str]:
     return sorted({f"{each.name}.{key}" for each in methods for key in each.options.model_fields})
 
@@ -98,8 +104,7 @@ def _qualified(key: str, in_use: Iterable[Method]) -> str:
 
 
 def _changed(recipe: Recipe, changes: Changes) -> Recipe:
-    known = [f"{name}.{key}" for name, table in TABLES.items() for key in table.model_fields]
-    known += _keys_of([*METHODS, *recipe.methods()])
+    known = setting_names([*METHODS, *recipe.methods()])
     content = recipe.to_dict()
     for dotted, value in changes.items():
         table, _, key = dotted.rpartition(".")

@@ -18,6 +18,11 @@ class BackboneSettings(Settings):
     image_size: tuple[int, int] = (224, 224)
     crop: float = Field(1.0, ge=0.25, le=1)
 
+    @field_validator("name")
+    @classmethod
+    def _without_final_slash(cls, name: str) -> str:
+        return name.rstrip("/") or name
+
     @field_validator("image_size", mode="before")
     @classmethod
     def _height_and_width(cls, size: object) -> tuple[int, int]:
@@ -154,7 +159,8 @@ class Recipe(Settings):
             if is_own(name := self.name_of(kind)):  # only its code knows its defaults
                 tables[name] = self.options.get(name, {})
             else:
-                tables.setdefault(name, {}).update(self.options_of(self.method(kind)).model_dump())
+                options = self.options_of(self.method(kind))
+                tables.setdefault(name, {}).update(options.model_dump(mode="json"))
         return flatten(tables)
 
 

@@ -15,8 +15,8 @@ from dacli.steps.inputs import Data, DataLike, Lists, open_data, open_lists
 from dacli.steps.knowledge import Knowledge, classes_with, declaration
 from dacli.steps.outputs import check_output
 from dacli.steps.planning import check_objective, model_recipe, warn_of_unused_epochs
+from dacli.steps.sgd import adapt_by_sgd
 from dacli.steps.solving import adapt_directly
-from dacli.steps.training import adapt_by_sgd
 from dacli.training.checkpoints import Checkpoints
 from dacli.training.compute import choose_compute
 
@@ -46,7 +46,7 @@ def adapt(
     """
     compute = choose_compute(device, precision)
     lists = open_lists(labels)
-    check_output(output, [model, source, target, recipe, *lists])
+    check_output(output, [model, source, target, recipe, *lists], "model")
     model, target = load_model(model), open_data(target)
     source = None if source is None else open_data(source)
     recipe = model_recipe(model, recipe, {"adapt.objective": objective}, settings)

@@ -36,19 +36,21 @@ def image_files(listing: IndexList, root: StrPath | None) -> list[tuple[Item, Pa
     folder = Path(root)
     if not folder.is_dir():
         raise InputError(f"{listing.origin}: its images are not in {root} any more. Give --root.")
-    found = [(item, folder / (item.id or "")) for item in listing.items]
-    if all(_is_intact(item, path) for item, path in found):
-        return found
+    if all(_is_intact(folder, item.id or "", item.digest) for item in listing.items):
+        return [(item, folder / (item.id or "")) for item in listing.items]
     images = from_folder(folder, skip_bad=False)
     rows = locate_all(listing, images)
     return [(item, images.paths[row]) for item, row in rows if row is not None]
 
 
-def _is_intact(item: Item, path: Path) -> bool:
-    if item.digest is None or item.digest.startswith(ROW_DIGEST):
-        return bool(IMAGE_NAME.search(path.name)) and path.is_file()
-    with suppress(OSError):
-        return path.is_file() and file_digest(path) == item.digest
+def _is_intact(folder: Path, id_: str, digest: str | None) -> bool:
+    """Whether this file may be shown. With no digest to check, only an image inside the folder."""
+    path = folder / id_
+    with suppress(OSError, ValueError):
+        if digest is None or digest.startswith(ROW_DIGEST):
+            is_inside = not Path(id_).anchor and ".." not in Path(id_).parts
+            return is_inside and bool(IMAGE_NAME.search(id_)) and path.is_file()
+        return path.is_file() and file_digest(path) == digest
     return False
 
 
@@ -56,12 +58,14 @@ def _examples(source: Data, classes: list[str]) -> dict[str, list[Path]]:
     """In blind order, which is as good as random: neighbouring files are often near copies."""
     index, examples = ClassIndex(classes), {name: list[Path]() for name in classes}
     numbers = {name: index.find(name) for name in source.label_names}
-    for row in source.blind_order if source.root else []:
+    if source.root is None:
+        return examples
+    for row in source.blind_order:
         if (number := numbers.get(source.labels[row] or "")) is None:
             continue
-        shown, path = examples[classes[number]], Path(source.root or "", source.ids[row])
-        if len(shown) < _EXAMPLES_PER_CLASS and path.is_file():
-            shown.append(path)
-    if source.root and not any(examples.values()):
+        shown, id_ = examples[classes[number]], source.ids[row]
+        if len(shown) < _EXAMPLES_PER_CLASS and _is_intact(source.root, id_, source.digests[row]):
+            shown.append(source.root / id_)
+    if not any(examples.values()):
         log.warning("Found no images of these classes in %s to show as examples.", source.origin)
     return examples

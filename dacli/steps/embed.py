@@ -40,7 +40,7 @@ def embed(
     that file again, the result has only the rows' names.
     """
     compute = choose_compute(device, precision)
-    check_output(output, [data, model, recipe])
+    check_output(output, [data, model, recipe], "features")
     data = open_data(data)
     if not keep_labels:
         data = data.without_labels()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from dacli.formats.embedded import Embedded
 from dacli.formats.features import Block, Features
 from dacli.formats.files import StrPath
+from dacli.formats.locks import locked
 from dacli.formats.rows import Indices
 from dacli.images.find import Images
 from dacli.progress import log
@@ -35,16 +36,17 @@ def embed_into(
         team.wait()
         return blank
 
-    embedded, order = Embedded(output, blank), blank.blind_order
-    new = team.from_leader(order[[blank.digests[row] not in embedded for row in order]])
-    kept = f", and keeping the {len(order) - len(new)} that are done" * (len(new) < len(order))
-    log.info("Embedding %d images of %s%s.", len(new), images.origin, kept)
-    try:
-        for rows, features in stream_features(backbone, pixels, new, compute):
-            embedded.add(rows, features)
-    finally:  # also on a signal, or at a bad image
-        embedded.flush()
-    _write(output, blank, embedded, finish)
+    with locked(output):  # or one job of an array would discard the rows that another counts on
+        embedded, order = Embedded(output, blank), blank.blind_order
+        new = team.from_leader(order[[blank.digests[row] not in embedded for row in order]])
+        kept = f", and keeping the {len(order) - len(new)} that are done" * (len(new) < len(order))
+        log.info("Embedding %d images of %s%s.", len(new), images.origin, kept)
+        try:
+            for rows, features in stream_features(backbone, pixels, new, compute):
+                embedded.add(rows, features)
+        finally:  # also on a signal, or at a bad image
+            embedded.flush()
+        _write(output, blank, embedded, finish)
     team.wait()
     return blank
 

@@ -5,9 +5,10 @@ from dacli.annotate import label_studio
 from dacli.annotate.folders import UNSORTED, write_folders
 from dacli.annotate.task import Task, guess_of, id_of
 from dacli.errors import UsageError
-from dacli.formats.files import StrPath, make_folder, write_text
+from dacli.formats.files import StrPath
 from dacli.formats.lists import NO, SKIP, YES
 from dacli.formats.tables import GUESS_COLUMN, to_csv
+from dacli.formats.writing import make_folder, write_text
 from dacli.steps.albums import open_album
 from dacli.steps.inputs import Data, DataLike, ListLike, open_data
 from dacli.steps.outputs import check_new_folder, check_output
@@ -47,8 +48,9 @@ def export(
     else:
         tasks, configuration = label_studio_files(Path(output))
         texts = {
-            tasks: label_studio.tasks_json(task, open_album(task, root, None)),
             configuration: label_studio.configuration_xml(task),
+            # Last, since `run` takes this file for the whole export.
+            tasks: label_studio.tasks_json(task, open_album(task, root, None)),
         }
         if tasks != Path(output):
             make_folder(Path(output))

@@ -5,7 +5,6 @@ import json
 from typing import Any
 
 import numpy as np
-from pydantic_core import to_jsonable_python
 
 from dacli.catalogue.own import is_own
 from dacli.formats.features import Features
@@ -32,8 +31,8 @@ def settings_of(recipe: Recipe, *tables: str) -> dict[str, Any]:
     settings = {key: value for key, value in recipe.flat().items() if key.startswith(starts)}
     # Whole, since `flat` has only those of an own method's options that were set.
     for name in filter(is_own, tables or map(recipe.name_of, METHOD_KEYS)):
-        settings[f"set of options for {name}"] = recipe.options.get(name)
-    return to_jsonable_python(settings)
+        settings[f"set of options for {name}"] = recipe.to_dict()["options"].get(name)
+    return settings
 
 
 def hash_of(description: object, *arrays: Any) -> str:

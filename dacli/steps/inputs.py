@@ -31,7 +31,8 @@ def open_data(
 ) -> Data:
     """A folder of images, one image, a list file or a feature file.
 
-    A list file's paths are relative to `root`, and the lines of `classes` name its numbers.
+    A list file's paths are relative to `root`, as are the ids of a feature file that has none.
+    The lines of `classes` name a list file's numbers.
     `skip_bad` leaves out the images that cannot be read.
     """
     if isinstance(data, Data):
@@ -42,7 +43,9 @@ def open_data(
     if path.is_file():
         with reading(path):
             if is_feature_file(path):
-                return read_features(path)
+                features = read_features(path)
+                features.root = features.root or (None if root is None else Path(root).resolve())
+                return features
         if IMAGE_NAME.search(path.name):
             return from_file(path)
         if is_model_file(path):

@@ -15,7 +15,7 @@ def inspect(
 ) -> dict[str, Any]:
     """Describe a model, a feature file, a list, a run's folder, or images as dacli finds them."""
     file = Path(path)
-    if (file / manifest.NAME).is_file():
+    if manifest.is_run(file):
         return _run(file)
     if file.is_file() and is_model_file(file):
         return _model(file)
@@ -69,14 +69,11 @@ def _data(data: Data) -> dict[str, Any]:
     }
     if not isinstance(data, features.Features):
         return {"kind": "images", **rows}
-    matrices = {name: getattr(data, name) for name in ("features", "embeddings", "logits")}
     return {
         "kind": "features",
         "format": features.FORMAT,
         **rows,
-        "widths": {
-            name: matrix.shape[1] for name, matrix in matrices.items() if matrix is not None
-        },
+        "widths": {name: matrix.shape[1] for name, matrix in data.matrices.items()},
         "classes": data.classes,
         "backbone": data.backbone and str(data.backbone),
         "recipe": data.recipe and data.recipe.get("name"),

@@ -38,7 +38,7 @@ def label(
         raise UsageError("Give --truth or --from, not both.")
     inputs = [picks, truth, returned, source, features]
     if truth is not None:
-        check_output(output, inputs)
+        check_output(output, inputs, "truth")
         truth = open_data(truth)
         labelled_names(truth)  # "has no labels" says more than what would follow from it
         task = open_task(picks, features, truth, one_bit, new_classes)
@@ -53,14 +53,16 @@ def label(
     source = None if source is None else open_data(source)
     sheet = Sheet(open_task(picks, features, source, one_bit, new_classes), output)
     if returned is not None:
-        return sheet.write(_returned_answers(sheet, returned, classes))
+        with sheet.locked():
+            return sheet.write(_returned_answers(sheet, returned, classes))
     if sheet.task.questions:
         from dacli.annotate.server import PageServer
         from dacli.annotate.session import Session
 
         with PageServer(port, browser) as server:
             server.ask(Session(sheet.task, open_album(sheet.task, root, source), sheet))
-    return sheet.write(rest_skipped(sheet.task.picks.items, sheet.read()))  # any that are gone
+    with sheet.locked():
+        return sheet.write(rest_skipped(sheet.task.picks.items, sheet.read()))  # any that are gone
 
 
 def _returned_answers(sheet: Sheet, returned: StrPath, classes: StrPath | None) -> Answers:

@@ -23,9 +23,10 @@ def find_row(data: Rows, id_: str | None, digest: str | None, where: str) -> int
     if digest in data.rows_of_digest:
         return data.rows_of_digest[digest][0]
     if row is not None:
+        is_same_hash = len(digest) == len(data.digests[row])
+        hint = "Was it made for other data?" if is_same_hash else "An image's must be its SHA-256."
         raise InputError(
-            f"{where}: its {id_!r} is not the one in {data.origin}: the digests differ. "
-            "Was it made for other data?"
+            f"{where}: its {id_!r} is not the one in {data.origin}: the digests differ. {hint}"
         )
     return None
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from dacli.errors import InputError
 from dacli.formats.features import Features
+from dacli.formats.limits import check_items
 from dacli.formats.lists import IndexList, Item, Kind
 from dacli.formats.rows import Indices, Rows
 from dacli.models.model import Model
@@ -25,10 +26,7 @@ def make_pool(
     compute: Compute,
     source: Source | None = None,
 ) -> Pool:
-    """The pool of these `rows`, which must be in blind order so that copies are adjacent.
-
-    It takes the embeddings out of `data`, so that a large target's are not held twice.
-    """
+    """The pool of these `rows`, which must be in blind order so that copies are adjacent."""
     digests = np.array(data.digests, dtype=object)[rows]
     is_first = np.ones(len(rows), dtype=bool)
     is_first[1:] = digests[1:] != digests[:-1]
@@ -41,7 +39,6 @@ def make_pool(
 
     is_plain = data.embeddings is None
     embeddings = on_device(data.features if data.embeddings is None else data.embeddings)
-    data.embeddings = None
     return Pool(
         _features=lambda: embeddings if is_plain else on_device(data.features),
         embeddings=embeddings,
@@ -88,5 +85,6 @@ def item_for(data: Features, row: int, score: float | None) -> Item:
 def list_for(
     data: Rows, classes: list[str], kind: Kind, made_by: dict[str, object], items: list[Item]
 ) -> IndexList:
+    check_items(len(items), f"The result for {data.origin}")  # or no step could read it
     root = None if data.root is None else str(data.root)
     return IndexList(kind=kind, made_by=made_by, root=root, classes=classes, items=items)

@@ -3,8 +3,9 @@ from typing import NamedTuple
 
 import torch
 
-from dacli.formats.files import StrPath, write_text
+from dacli.formats.files import StrPath
 from dacli.formats.tables import to_csv
+from dacli.formats.writing import write_text
 from dacli.kernels.scores import confidence
 from dacli.models.model import ModelLike
 from dacli.steps.inputs import DataLike, open_data

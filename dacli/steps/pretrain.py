@@ -9,9 +9,10 @@ from dacli.errors import InputError
 from dacli.formats.backbone import BackboneInfo
 from dacli.formats.features import Features, Matrix
 from dacli.formats.files import StrPath
+from dacli.formats.limits import check_classes
 from dacli.formats.model_file import ModelInfo
 from dacli.images.find import Images
-from dacli.kernels.seeding import seeded
+from dacli.kernels.randomness import seeded
 from dacli.models.head import Head
 from dacli.models.model import Model
 from dacli.objectives.supervised import supervised
@@ -53,7 +54,7 @@ def pretrain(
 ) -> Model:
     """Train a classifier on the labelled source. Given features, train the head alone."""
     compute = choose_compute(device, precision)
-    check_output(output, [source, recipe])
+    check_output(output, [source, recipe], "model")
     source = open_data(source)
     flags = {
         "backbone.name": backbone,
@@ -131,4 +132,5 @@ def source_classes(source: Data) -> list[str]:
         raise InputError(
             f"{source.origin}: a source needs labels of at least two classes. {WHERE_LABELS_ARE}"
         )
+    check_classes(len(source.label_names), source.origin)
     return source.label_names

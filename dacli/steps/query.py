@@ -73,6 +73,7 @@ def query(
         if source is not None and "source" in method.needs:
             labelled = labelled_source(source, data, model, compute)
         pool = make_pool(data, rows, knowledge.answers, asked, model, compute, labelled)
+        data.embeddings = None  # the pool has a copy, and a large target's take gigabytes
         generator = torch.Generator().manual_seed(
             derive_seed(seed, "query", knowledge.answer_count)
         )

@@ -8,9 +8,10 @@ import numpy as np
 from dacli.annotate.task import id_of, key_of
 from dacli.errors import DacliError, InputError
 from dacli.formats.features import Features
-from dacli.formats.files import StrPath, write_text
+from dacli.formats.files import StrPath
 from dacli.formats.lists import IndexList
 from dacli.formats.manifest import MODEL
+from dacli.formats.writing import write_text
 from dacli.images.previews import THUMBNAIL, data_uris
 from dacli.models.model import Model, load_model
 from dacli.progress import log
@@ -25,8 +26,8 @@ from dacli.steps.knowledge import declaration
 from dacli.steps.matching import class_numbers
 from dacli.steps.outputs import check_output
 from dacli.steps.predict import predict
-from dacli.steps.run_record import Record
-from dacli.steps.run_results import Outcome, outcomes
+from dacli.steps.run.record import Record
+from dacli.steps.run.results import Outcome, outcomes
 from dacli.steps.scoring import scored
 from dacli.training.compute import Compute, choose_compute
 
@@ -49,7 +50,7 @@ def report(
     It reads no truth: with one, the run's folder already holds what `eval` said.
     """
     compute = choose_compute(device, precision)
-    check_output(output, [audit, source, target])
+    check_output(output, [audit, source, target, *Path(folder).glob("*/*.json")])
     source, target = (None if each is None else open_data(each) for each in (source, target))
     record = Record(Path(folder))
     model, rounds, results = load_model(record.newest / MODEL), record.rounds(), record.results()

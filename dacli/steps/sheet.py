@@ -1,6 +1,7 @@
 """A task's answers file, and what comes back from other tools to be added to it."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from dacli.annotate.task import Answers, Task, id_of, key_of
 from dacli.errors import InputError, UsageError
 from dacli.formats.files import STDIN, StrPath, display_name, parse_json, read_text
 from dacli.formats.lists import IndexList, Item, Learned, looks_like_json, parse_list
+from dacli.formats.locks import locked
 from dacli.formats.rows import Rows
 from dacli.formats.tables import tidy_path
 from dacli.steps.inputs import answers_in_table
@@ -41,6 +43,10 @@ class Sheet:
         self.task = replace(self.task, picks=with_classes(self.task.picks, declared))
         merged = Knowledge(self._rows, self.task.picks.classes, Learned(), lists)
         return {item.digest or "": item for item in merged.learned().answers}
+
+    def locked(self) -> AbstractContextManager[None]:
+        """Around a read and its write, or what another command adds in between would be lost."""
+        return nullcontext() if self.path is None else locked(self.path)
 
     def write(self, answers: Answers) -> IndexList:
         listed = self.task.listed(answers)

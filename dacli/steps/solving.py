@@ -11,7 +11,7 @@ from dacli.errors import InputError
 from dacli.formats.features import Features, Matrix
 from dacli.formats.rows import Indices, Rows
 from dacli.kernels.projection import rein_in
-from dacli.kernels.seeding import seeded
+from dacli.kernels.randomness import seeded
 from dacli.models.answered import Answered
 from dacli.models.head import Head
 from dacli.models.model import Model, as_part

@@ -12,8 +12,8 @@ import math
 from torch import Generator, Tensor
 
 from dacli.catalogue.strategies import AadaOptions
+from dacli.kernels.randomness import seeded
 from dacli.kernels.scores import entropy, in_float64
-from dacli.kernels.seeding import seeded
 from dacli.kernels.tiles import by_tiles
 from dacli.models.discriminator import TERM, Discriminator
 from dacli.models.model import part_of

@@ -46,6 +46,6 @@ def _gaps(points: Tensor, same: float) -> Tensor:
     if not len(points):
         return torch.empty(0)
     distances = SquaredDistances(points - points.mean(0))
-    tables = map(distances, distances.tiles(distances.points))
+    tables = distances.tables(distances.points)
     gaps = torch.cat([table.where(table > same, torch.inf).amin(1) for table in tables])
     return gaps[gaps.isfinite()].cpu()

@@ -1,9 +1,7 @@
 """Saving unfinished training beside its output, now and then and on a signal."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -16,8 +14,7 @@ from dacli.formats.files import StrPath
 from dacli.models.model import Model, save_tensors
 from dacli.progress import log
 from dacli.training.compute import Compute
-
-_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGUSR1")]
+from dacli.training.signals import HeldSignals
 
 
 class Saved(NamedTuple):
@@ -34,9 +31,8 @@ class Checkpoints:
     ) -> None:
         self._output, self._is_in_use = output, False
         self.path = None if output is None else checkpoint_of(output)
-        self._handlers: dict[signal.Signals, Any] = {}
         self._made_from = cache(made_from)  # hashing the inputs is wasted on a short training
-        self._team, self._pace, self._signal = compute.team, Pace(), 0
+        self._team, self._pace, self._signals = compute.team, Pace(), HeldSignals()
         precision = "bfloat16" if compute.bfloat16 else "float32"
         self._hardware = f"{compute.team.size} x {compute.device.type} in {precision}"
 
@@ -59,23 +55,15 @@ class Checkpoints:
         log.info("Resuming from %s, at step %d.", self.path, info.step)
         return Saved(info.step, load_file(self.path))
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        """In here, a signal waits for the end of the step. A second Ctrl-C does not."""
+    def watching(self) -> AbstractContextManager[None]:
+        """In here, a signal waits for the end of the step."""
         self._is_in_use = True
-        is_able = self.path and threading.current_thread() is threading.main_thread()
-        handlers = {each: signal.getsignal(each) for each in _SIGNALS if is_able}
-        self._handlers = {k: v for k, v in handlers.items() if v not in (None, signal.SIG_IGN)}
-        self._hold_signals()
-        try:
-            yield
-        finally:
-            self._pass_signal_on()
+        return self._signals.holding() if self.path else nullcontext()
 
     def after_step(self, step: int, state: Callable[[], Mapping[str, Tensor]]) -> None:
         if self.path is None:
             return
-        received, is_due = self._team.highest(self._signal, self._pace.is_due)
+        received, is_due = self._team.highest(self._signals.received, self._pace.is_due)
         if received or is_due:
             with self._pace.saving():
                 tensors = state()
@@ -83,9 +71,7 @@ class Checkpoints:
         if received:
             if self._team.leads:
                 log.warning("Saved step %d in %s. The same command resumes.", step + 1, self.path)
-            self._signal = received
-            self._pass_signal_on()
-            self._hold_signals()  # the caller's handler has returned, so training goes on
+            self._signals.deliver(received)
 
     def finish(self, model: Model) -> None:
         """Write the output, which takes the place of its checkpoint."""
@@ -101,20 +87,4 @@ class Checkpoints:
     def _save(self, step: int, tensors: Mapping[str, Tensor]) -> None:
         assert self.path is not None
         info = CheckpointInfo(step=step, made_from=self._made_from(), hardware=self._hardware)
-        save_tensors(self.path, tensors, info)
-
-    def _hold_signals(self) -> None:
-        def note(number: int, frame: object) -> None:
-            if number == self._signal == signal.SIGINT:
-                self._pass_signal_on()
-            self._signal = number
-
-        for each in self._handlers:
-            signal.signal(each, note)
-
-    def _pass_signal_on(self) -> None:
-        for each, handler in self._handlers.items():
-            signal.signal(each, handler)
-        received, self._signal = self._signal, 0
-        if received:
-            signal.raise_signal(received)
+        save_tensors(self.path, tensors, info.model_dump_json())

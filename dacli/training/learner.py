@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from dacli.errors import DacliError
-from dacli.kernels.seeding import seeded
+from dacli.kernels.randomness import seeded
 from dacli.models.model import as_part, part_of
 from dacli.training.network import Batches, MomentumEncoder, Network, StepOutputs
 from dacli.training.optimiser import Optimiser

@@ -1,8 +1,9 @@
 """Label the whole pool from its clusters, its neighbours and the answers, and fit the head to that.
 
-docs/default.md explains each step.
+docs/methods.md explains each step.
 """
 
+import math
 from dataclasses import replace
 
 import torch
@@ -22,6 +23,7 @@ _SOURCE_SHARPNESS = 0.65  # a model is too sure of itself on a new domain
 _CORRECTION_STEPS = 25
 _ANSWER_WEIGHT = 3
 _DRAWN_PER_CLASS = 32
+_MOST_DRAWN = 32_768  # each has a logit for every class
 _PRIOR_SHARPNESS = 0.6
 _HEAD_DECAY = 0.01
 
@@ -59,7 +61,8 @@ def propagate(problem: Problem, options: PropagateOptions) -> Summary:
     beliefs[known], weights[known] = answers.given(inferred), _ANSWER_WEIGHT
 
     # The same blend without the graph, for new images and for the classes that the pool lacks.
-    probes = torch.cat([thinned(pool), source.draw(_DRAWN_PER_CLASS) + (1 - same) * move])
+    drawn = source.draw(min(_DRAWN_PER_CLASS, math.ceil(_MOST_DRAWN / class_count)))
+    probes = torch.cat([thinned(pool), drawn + (1 - same) * move])
     points, logits = lift(space(probes)), head.logits_of_prepared(probes)
     corrections = points @ correction
     prior = _PRIOR_SHARPNESS * centres(points, _SOURCE_SHARPNESS * logits + corrections)

@@ -10,10 +10,11 @@ from typing import Any, TypedDict, TypeVar
 from dacli.errors import BudgetError, InputError
 from dacli.formats.feature_reader import read_features
 from dacli.formats.features import Features
-from dacli.formats.files import read_json, write_json
+from dacli.formats.files import read_json
 from dacli.formats.lists import IndexList
 from dacli.formats.manifest import MODEL, PICKS, PREDICTIONS, RESULT
 from dacli.formats.model_file import read_model_info
+from dacli.formats.writing import write_json
 from dacli.models.model import Model, load_model
 from dacli.progress import log
 from dacli.recipes.schema import Recipe
@@ -27,7 +28,7 @@ from dacli.steps.predict import predict
 from dacli.steps.pretrain import pretrain
 from dacli.steps.pseudolabel import pseudolabel
 from dacli.steps.query import query
-from dacli.steps.run_results import in_words
+from dacli.steps.run.results import in_words
 from dacli.training.compute import choose_compute
 
 T = TypeVar("T")

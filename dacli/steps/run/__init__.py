@@ -28,10 +28,10 @@ from dacli.steps.planning import (
     warn_of_unused_epochs,
 )
 from dacli.steps.pretrain import source_classes
-from dacli.steps.run_answers import Person, Truth
-from dacli.steps.run_folder import earlier_manifest, input_hashes, input_paths, open_folder
-from dacli.steps.run_rounds import run_rounds
-from dacli.steps.run_steps import Hardware, Steps
+from dacli.steps.run.answers import Person, Truth
+from dacli.steps.run.folder import earlier_manifest, input_hashes, input_paths, open_folder
+from dacli.steps.run.rounds import run_rounds
+from dacli.steps.run.steps import Hardware, Steps
 from dacli.steps.scoring import check_fit
 from dacli.training.compute import choose_compute
 
@@ -112,11 +112,14 @@ def run(
     elif total and export != "csv" and target.root is None:
         raise UsageError(
             f"{target.origin} does not say where its images are, so they cannot be shown. "
-            "Use --export csv, or --truth."
+            "Give their folder as --root, or use --export csv or --truth."
         )
 
     if model is not None and source is not None:
         class_numbers(source, classes)
+    paths = input_paths(source=source, target=target)
+    if str(folder.resolve()) in paths.values():
+        raise UsageError(f"{folder} is also an input. Give the run a folder of its own.")
     if (earlier := earlier_manifest(folder)) is None:
         _check_data(source, target, model, recipe)
 
@@ -132,17 +135,16 @@ def run(
         recipe = customise(recipe, {"adapt.interval": interval}, None)
     manifest = Manifest(
         inputs=input_hashes(source, target, truth, model, lists),
-        paths=input_paths(source=source, target=target),
+        paths=paths,
         round_sizes=sizes,
         added_rounds=len(sizes) - first_rounds,
         seed=seed,
         recipe=recipe.to_dict(),
     )
-    open_folder(folder, manifest, earlier, total)
     hardware = Hardware(device=device, precision=precision)
     answerer = Person(export, server, target.root, source) if truth is None else Truth(truth)
     steps = Steps(folder, source, target, truth, known, recipe, seed, hardware)
-    with server:
+    with open_folder(folder, manifest, earlier, total), server:
         return run_rounds(steps, model, manifest, answerer)
 
 

@@ -10,9 +10,9 @@ from dacli.annotate.server import PageServer
 from dacli.annotate.session import Session
 from dacli.annotate.task import Answers, Task, key_of, rest_skipped
 from dacli.errors import AnswersNeeded
-from dacli.formats.files import write_text
 from dacli.formats.lists import IndexList
 from dacli.formats.manifest import ANSWERS
+from dacli.formats.writing import write_text
 from dacli.steps.albums import open_album
 from dacli.steps.export import export, instructions, label_studio_files
 from dacli.steps.inputs import Data, open_list
@@ -82,10 +82,10 @@ class Person:
             if self.export:  # nothing is stored yet, so they can still correct it
                 raise AnswersNeeded(self._exported(self.export, sheet.task, answers, request))
             self._ask_in_page(sheet, answers.keys() - stored.keys(), request)
-            stored, answers = sheet.read(), sheet.read(returned)
-        answers = rest_skipped(task.picks.items, answers)
-        if answers != stored or not answers:
-            sheet.write(answers)
+        with sheet.locked():
+            answers = rest_skipped(task.picks.items, sheet.read(returned))
+            if answers != sheet.read() or not answers:
+                sheet.write(answers)
         return open_list(request.folder / ANSWERS)
 
     def _is_waiting(self, task: Task, answers: Answers) -> bool:

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from dacli.formats.files import write_json
 from dacli.formats.manifest import MODEL, PREDICTIONS, RESULT, RESULTS, Manifest
+from dacli.formats.writing import write_json
 from dacli.images.find import Images
 from dacli.models.model import Model
 from dacli.progress import log
 from dacli.recipes.schema import Recipe
 from dacli.steps.knowledge import classes_with
 from dacli.steps.planning import trains_on_images
-from dacli.steps.run_answers import Answerer, Request
-from dacli.steps.run_folder import discard_models
-from dacli.steps.run_results import page_note, round_changes
-from dacli.steps.run_steps import Steps
+from dacli.steps.run.answers import Answerer, Request
+from dacli.steps.run.folder import discard_models
+from dacli.steps.run.results import page_note, round_changes
+from dacli.steps.run.steps import Steps
 
 
 def run_rounds(

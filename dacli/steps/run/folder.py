@@ -1,18 +1,30 @@
 """A run's folder: starting one, and refusing to continue it on other inputs."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from dacli.errors import InputError, UsageError
 from dacli.formats.checkpoint import SUFFIX
-from dacli.formats.files import make_folder
 from dacli.formats.lists import IndexList
-from dacli.formats.manifest import MODEL, NAME, RESULT, RESULTS, Manifest, read_manifest
+from dacli.formats.locks import locked
+from dacli.formats.manifest import (
+    MODEL,
+    NAME,
+    PREDICTIONS,
+    RESULT,
+    RESULTS,
+    Manifest,
+    read_manifest,
+)
+from dacli.formats.writing import make_folder
 from dacli.models.model import Model
 from dacli.recipes import choose_recipe
 from dacli.steps.hashes import hash_data, hash_model, hash_of, settings_of
 from dacli.steps.inputs import Data
+from dacli.steps.outputs import check_output
 
 _OUTPUT_SUFFIXES = (".safetensors", ".h5", ".json", ".csv")  # so a job's log may be there first
 
@@ -40,8 +52,9 @@ def input_paths(**inputs: Data | None) -> dict[str, str]:
 
 def is_started(folder: Path) -> bool:
     """Whether a step has finished here. Until one has, a corrected command may start afresh."""
-    files = (path for path in folder.rglob("*") if path.suffix in _OUTPUT_SUFFIXES)
-    return any(path != folder / NAME for path in files)
+    # Unlike rglob, this passes over a subfolder that another run removes meanwhile.
+    files = (Path(place, name) for place, _, names in os.walk(folder) for name in names)
+    return any(path.suffix in _OUTPUT_SUFFIXES and path != folder / NAME for path in files)
 
 
 def earlier_manifest(folder: Path) -> Manifest | None:
@@ -55,25 +68,38 @@ def earlier_manifest(folder: Path) -> Manifest | None:
     return read_manifest(folder)
 
 
-def open_folder(folder: Path, manifest: Manifest, earlier: Manifest | None, budget: int) -> None:
-    if earlier is not None:
-        before, now = _facts(earlier, folder), _facts(manifest, folder)
-        is_raised = budget > (planned := sum(earlier.round_sizes))
-        free = {"run.rounds"} if is_raised else set()
-        if changed := [k for k in before if k not in free and before[k] != now.get(k, before[k])]:
-            raise InputError(
-                f"{folder} was started with another {', '.join(changed[:4])}. Repeat its command "
-                "to continue it, or start a new folder, from --model and --labels if you like."
-            )
-        if budget < planned:
-            raise InputError(
-                f"{folder} was given a larger budget, of {planned} questions. It cannot be lowered."
-            )
-        if not is_raised:
-            return
-        (folder / RESULTS).unlink(missing_ok=True)  # first, or a crash would leave it finished
+@contextmanager
+def open_folder(
+    folder: Path, manifest: Manifest, earlier: Manifest | None, budget: int
+) -> Iterator[None]:
+    """In here the folder is this run's alone. `earlier` is what the manifest was planned from."""
     make_folder(folder)
-    manifest.save(folder)
+    busy = f"{folder} is in use by another `dacli run`. Let that end, then repeat this command."
+    with locked(folder / NAME, refusal=busy):
+        if earlier_manifest(folder) != earlier:
+            raise UsageError(busy)
+        if earlier is None or _is_raised(folder, manifest, earlier, budget):
+            check_output(folder / PREDICTIONS, [])
+            (folder / RESULTS).unlink(missing_ok=True)  # first, or a crash would leave it finished
+            manifest.save(folder)
+        yield
+
+
+def _is_raised(folder: Path, manifest: Manifest, earlier: Manifest, budget: int) -> bool:
+    """Whether the budget is larger. Any other change is an error."""
+    before, now = _facts(earlier, folder), _facts(manifest, folder)
+    is_raised = budget > (planned := sum(earlier.round_sizes))
+    free = {"run.rounds"} if is_raised else set()
+    if changed := [k for k in before if k not in free and before[k] != now.get(k, before[k])]:
+        raise InputError(
+            f"{folder} was started with another {', '.join(changed[:4])}. Repeat its command "
+            "to continue it, or start a new folder, from --model and --labels if you like."
+        )
+    if budget < planned:
+        raise InputError(
+            f"{folder} was given a larger budget, of {planned} questions. It cannot be lowered."
+        )
+    return is_raised
 
 
 def discard_models(folder: Path, rounds: range) -> None:
