@@ -1,3 +1,4 @@
+import threading
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -179,3 +180,20 @@ def test_loading_ahead_keeps_the_order_and_passes_an_error_on():
     assert [next(batches) for _ in range(6)] == [2, 2, 3, 4, 6, 12]
     with pytest.raises(ZeroDivisionError):
         next(batches)
+
+
+def test_dropping_the_batches_does_not_wait_for_the_one_being_made():
+    started, released, made = threading.Event(), threading.Event(), []
+
+    def make(index):
+        if index:
+            started.set()
+            released.wait(10)
+        made.append(index)
+
+    batches = compute.ahead(make, range(9))
+    next(batches)
+    started.wait(10)
+    del batches
+    assert made == [0]
+    released.set()

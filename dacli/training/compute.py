@@ -54,13 +54,17 @@ class Compute:
 
 def ahead(make: Callable[[int], T], indices: range) -> Iterator[T]:
     """Unlike a loader's processes, a thread cannot die of a signal that was meant for the job."""
-    with ThreadPoolExecutor(1) as thread:
+    thread = ThreadPoolExecutor(1)
+    try:
         waiting: deque[Future[T]] = deque()
         for index in indices:
             waiting.append(thread.submit(make, index))
             if len(waiting) > _BATCHES_AHEAD:
                 yield waiting.popleft().result()
         yield from (each.result() for each in waiting)
+    finally:
+        # After an error the garbage collector runs this, perhaps under a lock the thread needs.
+        thread.shutdown(wait=False, cancel_futures=True)
 
 
 def choose_compute(device: str = "auto", precision: str = "auto") -> Compute:
