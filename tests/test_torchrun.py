@@ -86,10 +86,12 @@ def test_a_step_gives_the_same_weights(world):
 
 @pytest.mark.parametrize("affine", [True, False])
 def test_shared_batch_norm_is_batch_norm(affine):
-    rows, weights = 3 + 2 * torch.randn(2, 6, 4, 5, 5)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    rows, weights = 3 + 2 * torch.randn(2, 6, 4, 5, 5, device=device)
     found = []
     for mode in (nullcontext(), SharedNorm(Team())):
-        layer, given = torch.nn.BatchNorm2d(4, affine=affine), rows.clone().requires_grad_()
+        layer = torch.nn.BatchNorm2d(4, affine=affine, device=device)
+        given = rows.clone().requires_grad_()
         with mode:
             output = layer(given)
         (output * weights).sum().backward()

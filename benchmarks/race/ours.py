@@ -63,6 +63,7 @@ def fixmme(_, folder, device, precision):
                 ends.append(time.perf_counter())
 
     tracker.set(clock)
-    epochs = 6 / math.ceil((len(images) - 24) / 48)
+    steps = 6 if device == "cpu" else 100  # a GPU's first batches are ready before it starts
+    epochs = steps / math.ceil((len(images) - 24) / 48)
     dacli.adapt(model, source=images, target=images, labels=answers, epochs=epochs, **how)
     return np.median(np.diff(ends)), []
