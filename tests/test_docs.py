@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+import torch
 from manual import ROOT, blocks, page, run_lines
 from PIL import Image
 from tools import fill_csv
@@ -86,10 +87,11 @@ def test_classifying_with_and_without_dacli(world, kind):
 
     with_dacli, with_timm = blocks("docs/data.md", "python", "Classifying new images")
     assert "import dacli" not in with_timm
+    tolerance = 2e-3 if torch.cuda.is_available() else 1e-4  # CUDA convolves in TF32
     for example in (with_dacli, with_timm):
         exec(example, names := {})
         found = names["label"], names["confidence"]
-        assert found == (expected.label, pytest.approx(expected.confidence, abs=1e-4))
+        assert found == (expected.label, pytest.approx(expected.confidence, abs=tolerance))
 
 
 def test_bringing_in_a_pytorch_model(world, person, cli):
