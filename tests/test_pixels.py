@@ -1,3 +1,4 @@
+import io
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from samples import same_weights
 import dacli
 from dacli.images import cache
 from dacli.images.decode import decode
+from dacli.images.previews import THUMBNAIL, preview
 
 GREY = Image.new("RGB", (8, 8), (128, 128, 128))
 
@@ -35,6 +37,8 @@ def test_mid_grey_in_every_form(name, image, options):
     pixels = decode(Path(name), (4, 6))
     assert pixels.shape == (4, 6, 3)
     assert np.abs(pixels.astype(int) - 128).max() <= 2
+    shown = Image.open(io.BytesIO(preview(Path(name), THUMBNAIL)))
+    assert np.abs(np.asarray(shown, int) - 128).max() <= 2
 
 
 def test_exif_orientation():

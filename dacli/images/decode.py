@@ -43,4 +43,4 @@ def _to_rgb(image: Image.Image) -> Image.Image:
         image = Image.fromarray(((values - low) * (255 / (high - low))).round().astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")  # a copy would hold the GIL
+    return image.convert("RGB")
